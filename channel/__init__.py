@@ -1,0 +1,1 @@
+"""Bytes over radios: profiles, a simulator, packets, repair and transports. Nothing here knows of faces."""
