@@ -1,0 +1,198 @@
+"""face-encode: photos and video to face streams."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+
+from . import files, options
+from .batch import Outcome, run_batch, use_one_thread
+from .progress import Report, progress_bars
+from .streams import to_text
+
+if TYPE_CHECKING:
+    from ..codec import Region
+    from ..models.clips import Clip
+
+DEFAULT_BYTES, DEFAULT_BITRATE, DEFAULT_FPS = 233, 2400, 10
+
+
+@dataclass(frozen=True)
+class Settings:
+    budget: int | None
+    bitrate: int | None
+    k: int | None
+    fps: int | None
+    expect_loss: float | None
+    region: "Region"
+    crop: bool
+    face: int | None
+    landmarks: Path | None
+    text: bool
+    model_path: Path | None
+    force: bool
+
+
+@options.command("face-encode")
+@click.argument("inputs", metavar="INPUT...", nargs=-1, type=options.PATH)
+@options.output
+@options.budget
+@options.bitrate
+@options.k
+@options.fps
+@options.expect_loss
+@options.region
+@options.crop
+@options.face
+@click.option(
+    "--landmarks",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Take a photo's landmarks from an ASF, PTS or MAT file.",
+)
+@options.camera
+@options.text
+@options.model
+@options.force
+@options.quiet
+def main(inputs: tuple[Path, ...], output: Path | None, camera: int | None, quiet: bool, **chosen: Any) -> None:
+    """Code the face in each photo or video: a.jpg becomes a.face. An INPUT of - is standard input."""
+    settings = Settings(**chosen)
+    if bool(inputs) == (camera is not None):
+        raise click.UsageError("Give either INPUT or --camera.")
+    if camera is not None and (output is None or output.is_dir()):
+        raise click.UsageError("--camera needs -o FILE or -o -.")
+    if settings.landmarks and (len(inputs) > 1 or settings.face):
+        raise click.UsageError("--landmarks marks one face in one photo: it takes one INPUT, and no --face.")
+    targets = files.output_paths(inputs or [files.STANDARD], output, lambda path: f"{path.stem}.face")
+
+    use_one_thread()
+    from ..models.model import load_model
+
+    load_model(settings.model_path)  # so that a bad model is reported once
+    if camera is None:
+        run_batch(partial(_encode_file, settings), inputs, targets, quiet)
+        return
+
+    from ..models.clips import open_camera
+
+    _check_target(targets[0], settings)
+    _refuse_photo_options(settings)
+    with open_camera(camera, settings.fps or DEFAULT_FPS) as clip, progress_bars(quiet) as progress:
+        outcome = _encode_clip(settings, clip, targets[0], progress)
+    for line in [*outcome.faults, *([] if quiet else [str(outcome.summary)])]:
+        options.say(line)
+
+
+def _encode_file(settings: Settings, source: Path, target: Path, progress: Report) -> Outcome:
+    from .media import open_media
+
+    with open_media(source) as (file, is_photo):
+        _check_target(target, settings)
+        if is_photo:
+            return _encode_photo(settings, file, target)
+
+        from ..models.clips import open_clip
+
+        with open_clip(file, settings.fps or DEFAULT_FPS) as clip:
+            _refuse_photo_options(settings)
+            return _encode_clip(settings, clip, target, progress)
+
+
+def _encode_photo(settings: Settings, file: BinaryIO, target: Path) -> Outcome:
+    from ..codec import encode_still
+    from ..models.model import load_model
+    from ..models.pictures import read_picture
+    from .media import ENOUGH_PIXELS
+
+    _refuse({"--bitrate": settings.bitrate, "--fps": settings.fps, "--expect-loss": settings.expect_loss}, "photo")
+    picture = read_picture(file, enough=None if settings.landmarks else ENOUGH_PIXELS)
+    landmarks = None
+    if settings.landmarks:
+        from ..models.lab.annotations import read_landmarks
+
+        landmarks = read_landmarks(settings.landmarks, picture.shape)
+    still = encode_still(
+        picture,
+        settings.budget or DEFAULT_BYTES,
+        k=settings.k,
+        region=settings.region,
+        crop=settings.crop,
+        face=settings.face,
+        landmarks=landmarks,
+        model=load_model(settings.model_path),
+    )
+    data = to_text(still.data) if settings.text else still.data
+    files.write_file(target, data, settings.force)
+    spelt = f" as {len(data) - 1} characters" if settings.text else ""
+    return Outcome(f"{target}: {len(still.data)} bytes{spelt}, k = {still.k}, {still.quality:.1f} dB")
+
+
+def _encode_clip(settings: Settings, clip: "Clip", target: Path, progress: Report) -> Outcome:
+    from ..codec import VideoEncoder, record
+    from ..models.model import load_model
+
+    live = clip.frame_count is None
+    encoder = VideoEncoder(
+        settings.bitrate or DEFAULT_BITRATE,
+        int(clip.fps),
+        k=settings.k,
+        region=settings.region,
+        crop=settings.crop,
+        expect_loss=settings.expect_loss or 0.0,
+        frame_count=clip.frame_count,
+        model=load_model(settings.model_path),
+    )
+    frames = size = 0
+
+    def packets() -> Iterator[bytes]:
+        nonlocal frames
+        with options.ending_at_ctrl_c(live):
+            for frame in clip:
+                yield from encoder.push(frame)
+                frames += 1
+                progress("frames", frames, clip.frame_count)
+            yield from encoder.flush()
+
+    def chunks() -> Iterator[bytes]:
+        nonlocal size
+        for packet in packets():
+            chunk = record(packet) if size else encoder.header + record(packet)
+            size += len(chunk)
+            yield chunk
+        if not size:
+            raise ValueError("stopped before anything was coded")
+
+    if settings.text:
+        files.write_file(target, to_text(b"".join(chunks())), settings.force)
+    elif live or files.is_stream(target):
+        files.write_live(target, chunks(), settings.force)
+    else:
+        files.write_file(target, b"".join(chunks()), settings.force)
+    seconds = frames / clip.fps
+    summary = f"{target}: {size} bytes, {seconds:.1f} s at {8 * size / seconds:.0f} bit/s"
+    notes = ["the audio track is ignored"] if clip.has_audio else []
+    return Outcome(f"{summary}, k = {encoder.k}, {encoder.quality:.1f} dB", notes)
+
+
+def _check_target(target: Path, settings: Settings) -> None:
+    from ..models.clip_writer import CLIP_SUFFIXES
+    from ..models.pictures import SUFFIXES
+
+    if target.suffix.lower() in (*SUFFIXES, *CLIP_SUFFIXES):
+        raise ValueError(f"{target} would hold a face stream, so name it .face; face-decode makes pictures and video")
+    files.check_output(target, settings.force)
+
+
+def _refuse_photo_options(settings: Settings) -> None:
+    _refuse({"--bytes": settings.budget, "--face": settings.face, "--landmarks": settings.landmarks}, "video")
+
+
+def _refuse(given: dict[str, object], kind: str) -> None:
+    for name, value in given.items():
+        if value is not None:
+            budget = "--bytes" if kind == "photo" else "--bitrate"
+            hint = f"; its size is set by {budget}" if name in ("--bytes", "--bitrate") else ""
+            raise ValueError(f"{name} does not apply to a {kind}{hint}")
