@@ -3,11 +3,11 @@
 import io
 import itertools
 import math
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 from types import SimpleNamespace
 from typing import BinaryIO, TypeVar
 
@@ -75,7 +75,7 @@ def open_camera(index: int, fps: float) -> Iterator[Clip]:
             taken, shot = camera.read()
             if not taken:
                 raise OSError(f"camera {index} stopped giving pictures")
-            now = time.monotonic()
+            now = monotonic()
             start = now if start is None else start
             yield now - start, now - start + 2 * _SLACK, np.asarray(shot, np.uint8)
 

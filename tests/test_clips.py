@@ -153,7 +153,7 @@ class FakeCamera:
 def test_a_camera_is_paced_by_the_clock(monkeypatch):
     clock = itertools.count(50, 1 / 30)
     monkeypatch.setattr(clips.cv2, "VideoCapture", FakeCamera)
-    monkeypatch.setattr(clips.time, "monotonic", lambda: next(clock))
+    monkeypatch.setattr(clips, "monotonic", lambda: next(clock))
     with open_camera(0, 10) as clip:
         assert [frame[0, 0, 2] for frame in itertools.islice(clip, 4)] == [0, 3, 6, 9]
         with pytest.raises(OSError, match="camera 0 stopped giving pictures"):
