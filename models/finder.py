@@ -55,7 +55,7 @@ def find_faces(picture: Picture) -> list[Face]:
 
 
 def find_subject(picture: Picture, face: int | None = None) -> tuple[Picture, Floats]:
-    """The picture turned upright, and in it the landmarks of the most prominent face or of the `face`th from the left."""
+    """The picture turned upright, and the landmarks of its most prominent face or of the `face`th from the left."""
     faces = _search(picture, rivals_only=face is None)
     if not faces:
         raise NoFaceError("no face found")

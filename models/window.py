@@ -10,7 +10,7 @@ from .networks import Square, view
 
 FACE_HEIGHT = 101 / 192  # of the window's side
 FACE_BELOW_CENTRE = 6.3 / 192
-REST_PLAY = 0.08  # of the side: the head may move this far, or grow this much, before the window stirs
+REST_PLAY = 0.1  # of the side: the head may move this far, or grow this much, before the window stirs
 MOST_PLAY = 0.2  # and never gets further than this from its place
 SETTLED = 0.02
 SETTLING_SECONDS = 0.5
