@@ -25,7 +25,7 @@ def numeric_arrays(data: bytes) -> dict[str, Floats]:
     try:
         for variable in _variables(data[HEADER_BYTES:], order):
             parts = _elements(variable, order)
-            if _numbers(*next(parts), order)[0] & 0xFF in NUMERIC_CLASSES:
+            if _numbers(*next(parts), order).item(0) & 0xFF in NUMERIC_CLASSES:
                 dimensions, (_, name), values = parts  # a complex array has a fourth part, and is refused
                 numbers = _numbers(*values, order).reshape(_numbers(*dimensions, order), order="F")
                 with np.errstate(invalid="ignore"):
