@@ -94,7 +94,9 @@ def parse_profile(data: bytes, name: str) -> Profile:
         return _changed(PROFILES[base.lower()] if base else Profile(), {"name": name, **figures})
     except UnicodeDecodeError:
         raise ValueError(f"{name}: TOML must be saved as UTF-8") from None
-    except (ValueError, RecursionError) as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ValueError(f"{name}: not valid TOML: {error}") from None
+    except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
 

@@ -8,6 +8,7 @@ from .profile import Profile
 from .repair import digest, packets_needed, plan_layout, split
 
 _MARGIN = 1.005  # for jitter between us and the radio
+_END_REPEATS = 2
 _ACK_PAYLOAD = 15
 _ACK_SLACK = 0.3  # for the receiver to decode the file
 
@@ -25,7 +26,7 @@ class Sender:
         self.framing = framing
         self.packets_sent = self.bytes_sent = 0
         self._queue: deque[tuple[bytes, float]] = deque()  # each with the time to leave before the next
-        self._ready = -math.inf
+        self.free_at = -math.inf  # when the link can take another packet
         self._closed = False
 
     @property
@@ -34,7 +35,7 @@ class Sender:
 
     @property
     def wake_time(self) -> float:
-        return self._ready if self._queue else math.inf
+        return self.free_at if self._queue else math.inf
 
     @property
     def backlog(self) -> float:
@@ -46,7 +47,7 @@ class Sender:
         if now < self.wake_time:
             return None
         data, wait = self._queue.popleft()
-        self._ready = now + wait
+        self.free_at = now + wait
         self.packets_sent += 1
         self.bytes_sent += len(data)
         return data
@@ -65,7 +66,8 @@ class LiveSender(Sender):
         self._enqueue(self.framing.pack(Kind.LIVE, payload))
 
     def finish(self) -> None:
-        self._enqueue(self.framing.pack(Kind.END, b""))
+        for _ in range(_END_REPEATS):
+            self._enqueue(self.framing.pack(Kind.END, b""))
         self._closed = True
 
 

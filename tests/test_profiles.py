@@ -30,7 +30,7 @@ def test_a_file_starts_from_its_base(tmp_path, start):
         (b"base = 3", "base must be one of hf-600"),
         (b"spreading_factor = 3", "spreading_factor must be from 7 to 12, not 3"),
         (b'base = "lora-longfast"\nbitrate = 300', "LoRa's bitrate follows from"),
-        (b"bitrate = 1\nloss = 0,2", "Expected newline or end of document after a statement (at line 2"),
+        (b"bitrate = 1\nloss = 0,2", "not valid TOML: Expected newline or end of document after a statement"),
         ("bitrate = 1".encode("utf-16"), "TOML must be saved as UTF-8"),
         (b"#" * 70000, "a profile takes at most 65536 bytes"),
     ],
