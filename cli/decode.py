@@ -67,7 +67,7 @@ def _decode_file(settings: Settings, source: Path, target: Path, progress: Repor
     with open_stream(source, settings.text) as stream:
         files.check_output(target, settings.force)
         if is_video(stream.peek()):
-            return _decode_video(settings, stream, target, progress)
+            return decode_clip(settings, stream, target, progress)
         return _decode_still(settings, stream, target)
 
 
@@ -82,7 +82,7 @@ def _decode_still(settings: Settings, stream: io.BufferedReader, target: Path) -
     return Outcome(f"{target}: {picture.shape[1]}x{picture.shape[0]}")
 
 
-def _decode_video(settings: Settings, stream: io.BufferedReader, target: Path, progress: Report) -> Outcome:
+def decode_clip(settings: Settings, stream: io.BufferedReader, target: Path, progress: Report) -> Outcome:
     from ..codec import decode_video
     from ..models.clip_writer import clip_writer
     from ..models.model import load_model

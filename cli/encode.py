@@ -107,7 +107,9 @@ def _encode_photo(settings: Settings, file: BinaryIO, target: Path) -> Outcome:
     from ..models.pictures import read_picture
     from .media import ENOUGH_PIXELS
 
-    _refuse({"--bitrate": settings.bitrate, "--fps": settings.fps, "--expect-loss": settings.expect_loss}, "photo")
+    options.refuse(
+        {"--bitrate": settings.bitrate, "--fps": settings.fps, "--expect-loss": settings.expect_loss}, "photo"
+    )
     picture = read_picture(file, enough=None if settings.landmarks else ENOUGH_PIXELS)
     landmarks = None
     if settings.landmarks:
@@ -187,12 +189,4 @@ def _check_target(target: Path, settings: Settings) -> None:
 
 
 def _refuse_photo_options(settings: Settings) -> None:
-    _refuse({"--bytes": settings.budget, "--face": settings.face, "--landmarks": settings.landmarks}, "video")
-
-
-def _refuse(given: dict[str, object], kind: str) -> None:
-    for name, value in given.items():
-        if value is not None:
-            budget = "--bytes" if kind == "photo" else "--bitrate"
-            hint = f"; its size is set by {budget}" if name in ("--bytes", "--bitrate") else ""
-            raise ValueError(f"{name} does not apply to a {kind}{hint}")
+    options.refuse({"--bytes": settings.budget, "--face": settings.face, "--landmarks": settings.landmarks}, "video")

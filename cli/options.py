@@ -4,7 +4,7 @@ import errno
 import math
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -80,9 +80,23 @@ quiet = click.option("-q", "--quiet", is_flag=True, help="Print only what went w
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def refuse(given: Mapping[str, object], kind: str) -> None:
+    """Refuse any of these options that was given, since they mean nothing for this kind of input."""
+    sized_by = {"photo": "--bytes", "video": "--bitrate"}
+    for name, value in given.items():
+        if value is not None:
+            hint = f"; its size is set by {sized_by[kind]}" if kind in sized_by and name in sized_by.values() else ""
+            raise ValueError(f"{name} does not apply to a {kind}{hint}")
+
+
+def printable(text: str) -> str:
+    """Text, such as a file's name, that cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
 def say(text: str) -> None:
-    """Print a line on standard error, which leaves standard output to data. File names cannot steer the terminal."""
-    click.echo("".join(letter if letter.isprintable() else "?" for letter in text), err=True)
+    """Print a line on standard error, which leaves standard output to data."""
+    click.echo(printable(text), err=True)
 
 
 def explain(error: Exception) -> str:

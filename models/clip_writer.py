@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import BinaryIO
 
@@ -18,16 +18,15 @@ Write = Callable[[Picture], None]
 class _Format:
     container: str
     codec: str
-    pixels: str
-    options: dict[str, str] = field(default_factory=dict)
+    options: dict[str, str]
 
 
-_H264 = ("libx264", "yuv420p", {"crf": "16", "preset": "veryfast"})
+_H264 = ("libx264", {"crf": "16", "preset": "veryfast"})
 _FORMATS = {
     ".mp4": _Format("mp4", *_H264),
     ".mov": _Format("mov", *_H264),
     ".mkv": _Format("matroska", *_H264),
-    ".webm": _Format("webm", "libvpx-vp9", "yuv420p", {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6"}),
+    ".webm": _Format("webm", "libvpx-vp9", {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6"}),
 }
 CLIP_SUFFIXES = (*_FORMATS, ".y4m")
 
@@ -76,8 +75,8 @@ def _ffmpeg_writer(file: BinaryIO, kind: _Format, rate: Fraction, comment: str |
             container.metadata["comment"] = comment
         stream = container.add_stream(kind.codec, rate, options=kind.options)
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = kind.pixels
-        stream.codec_context.colorspace, stream.codec_context.color_range = Colorspace.ITU709, ColorRange.MPEG
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.colorspace, encoder.color_range = "yuv420p", Colorspace.ITU709, ColorRange.MPEG
         count = 0
 
         def write(picture: Picture) -> None:
@@ -85,10 +84,10 @@ def _ffmpeg_writer(file: BinaryIO, kind: _Format, rate: Fraction, comment: str |
             # 4:2:0, which every player shows, needs even sides.
             even = np.pad(picture, ((0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)), "edge")
             if count == 0:
-                stream.height, stream.width = even.shape[:2]
+                encoder.height, encoder.width = even.shape[:2]
             frame = reformatter.reformat(
                 av.VideoFrame.from_ndarray(even, "rgb24"),
-                format=kind.pixels,
+                format=encoder.pix_fmt,
                 dst_colorspace=Colorspace.ITU709,
                 dst_color_range=ColorRange.MPEG,
             )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
 from types import SimpleNamespace
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import av
 import cv2
@@ -25,6 +25,8 @@ MAX_GAP = 600  # seconds that one frame may stay on screen; more is a broken tim
 MAX_STRETCH = 4  # of non-square pixels
 _SLACK = 0.002  # seconds; Matroska rounds timestamps to a millisecond
 _NO_CLIP = "not a picture or a video in any format that we read"
+# PyAV 18 stops at a title that is not UTF-8 unless told otherwise; PyAV 19 has dropped that option.
+_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 T = TypeVar("T")
 
@@ -58,7 +60,7 @@ def open_clip(source: str | Path | BinaryIO, fps: float | None = None) -> Iterat
         fps = fps or _own_rate(stream)
         count = None if duration is None else max(1, math.floor((duration + _SLACK) * fps))
         if count is not None:
-            stream.thread_type = "AUTO"  # faster, but it holds frames back
+            stream.codec_context.thread_type = "AUTO"  # faster, but it holds frames back
         frames = _steady(_timed(container), fps, _converter(stream), count)
         yield Clip(frames, fps, count, bool(container.streams.audio))
 
@@ -96,7 +98,7 @@ def _container(file: BinaryIO) -> Iterator[InputContainer]:
         reader = SimpleNamespace(read=file.read1)  # read() would wait to fill FFmpeg's buffer
         options |= {"analyzeduration": "500000", "fpsprobesize": "0"}
     try:
-        container = av.open(reader, "r", options=options, metadata_errors="ignore")
+        container = av.open(reader, "r", options=options, **_LENIENT)
     except (av.FFmpegError, OSError):
         raise ValueError(f"{_NO_CLIP}, or one that is cut short") from None
     with container:
@@ -110,11 +112,12 @@ def _video_stream(container: InputContainer) -> av.VideoStream:
     if not films:
         raise ValueError("the file holds no video")
     stream = max(films, key=lambda film: film.frames > 1)  # an animated AVIF has a still as its first stream
-    if stream.codec_context is None:
+    decoder = stream.codec_context
+    if decoder is None:
         raise ValueError("FFmpeg has no decoder for this video's codec")
-    if stream.width * stream.height > MAX_FRAME_PIXELS:
-        raise ValueError(f"frames of {stream.width}x{stream.height} are more than the limit of 8192x8192")
-    stream.codec_context.options = {"max_pixels": str(2 * MAX_FRAME_PIXELS)}  # for a size that changes midway
+    if decoder.width * decoder.height > MAX_FRAME_PIXELS:
+        raise ValueError(f"frames of {decoder.width}x{decoder.height} are more than the limit of 8192x8192")
+    decoder.options = {"max_pixels": str(2 * MAX_FRAME_PIXELS)}  # for a size that changes midway
     return stream
 
 

@@ -16,8 +16,9 @@ def save(path, times, *, codec="libx264", pixels="yuv420p", size=(64, 48), prepa
     """A clip whose frame n is shown from times[n] milliseconds on, at level 8n + 16, with a white top left corner."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 25)
-        (stream.width, stream.height), stream.pix_fmt = size, pixels
-        stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        encoder = stream.codec_context
+        (encoder.width, encoder.height), encoder.pix_fmt = size, pixels
+        stream.time_base = encoder.time_base = Fraction(1, 1000)
         prepare(container, stream)
         for number, milliseconds in enumerate(times):
             picture = np.full((size[1], size[0], 3), 8 * number + 16, np.uint8)
@@ -89,6 +90,11 @@ def test_pixels_are_made_square(tmp_path):
         stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
 
     assert read(save(tmp_path / "a.mp4", ONE_SECOND, prepare=widen))[0].shape == (48, 96, 3)
+
+
+def test_a_title_in_an_old_encoding_does_no_harm(tmp_path):
+    path = save(tmp_path / "a.mp4", ONE_SECOND, prepare=lambda container, _: container.metadata.update(title="Cafe!"))
+    assert numbers(read(io.BytesIO(path.read_bytes().replace(b"Cafe!", "Café!".encode("latin-1"))))) == AT_TEN
 
 
 def test_joined_recordings_play_in_turn_at_one_size(tmp_path):
