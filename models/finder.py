@@ -69,7 +69,7 @@ def find_subject(picture: Picture, face: int | None = None) -> tuple[Picture, Fl
     else:
         raise WhichFaceError(f"there is no face {face}, only {_listing(picture, faces)}")
     upright = cv2.rotate(picture, UPRIGHT_ROTATIONS[subject.turns]) if subject.turns else picture
-    return np.asarray(upright, np.uint8), _turned_back(subject.landmarks, picture, subject.turns)
+    return np.asarray(upright, np.uint8), turned_back(subject.landmarks, picture, subject.turns)
 
 
 def faces_within(picture: Picture, tile: Square, known: list[Face]) -> list[Face]:
@@ -135,7 +135,7 @@ def _prominence(picture: Picture, box: Square) -> float:
     return box.side * (1 - OFF_CENTRE_COST * off_centre)
 
 
-def _turned_back(points: Floats, picture: Picture, turns: int) -> Floats:
+def turned_back(points: Floats, picture: Picture, turns: int) -> Floats:
     """Where the points lie once the picture is given that many quarter turns anticlockwise."""
     height, width = picture.shape[:2]
     for _ in range(turns):
@@ -146,7 +146,7 @@ def _turned_back(points: Floats, picture: Picture, turns: int) -> Floats:
 
 def _from_the_left(picture: Picture, faces: list[Face]) -> list[tuple[Face, Floats]]:
     """Each face with its centre in the upright picture, from left to right."""
-    centres = [_turned_back(face.landmarks.mean(axis=0), picture, faces[0].turns) for face in faces]
+    centres = [turned_back(face.landmarks.mean(axis=0), picture, faces[0].turns) for face in faces]
     return sorted(zip(faces, centres, strict=True), key=lambda placed: tuple(placed[1]))
 
 
