@@ -18,12 +18,13 @@ Resampler = Callable[[Array, Floats], Array]
 Warp = Callable[[Floats, Integers, Size], Resampler]
 
 MESH_CELLS = 24  # across the longer side of the two-pass warp's mesh
+SMOOTHING = 0.02  # lets neighbouring landmarks cross, as on a turned head, without tearing the picture
 GAUSSIAN_REACH = 0.6  # of the landmarks' root-mean-square radius
 
 
 def piecewise_affine(target: Floats, triangles: Integers, size: Size) -> Resampler:
     """Thesis, 4.4.2.2."""
-    return lambda picture, source: _sample(picture, warp_map(target, source, triangles, size)[0])
+    return lambda picture, source: sample(picture, warp_map(target, source, triangles, size)[0])
 
 
 def thin_plate(target: Floats, triangles: Integers, size: Size) -> Resampler:
@@ -57,7 +58,7 @@ def field(target: Floats, triangles: Integers, size: Size) -> Resampler:
         normals = 1j * np.exp(1j * np.angle(lines)) * np.abs(similarity(target, source)[0])
         terms = ((pull, points[first]), (along, lines), (across, normals))
         places = np.sum([weights @ to_points(vectors).astype(np.float32) for weights, vectors in terms], axis=0)
-        return _sample(picture, places.reshape(*size, 2))
+        return sample(picture, places.reshape(*size, 2))
 
     return resample
 
@@ -77,7 +78,7 @@ def two_pass(target: Floats, triangles: Integers, size: Size) -> Resampler:
         corner = np.floor(mesh.min(axis=0)) - 1
         width, height = np.minimum(mesh.max(axis=0) - corner + 2, 4 * max(*size, *picture.shape)).astype(int)
         places = to_points(to_complex(pixels_of((height, width)) + corner) / turn).reshape(height, width, 2)
-        upright = np.atleast_3d(_sample(picture, places))
+        upright = np.atleast_3d(sample(picture, places))
         return mesh_warp(upright, (mesh - corner).reshape(len(rows), len(columns), 2), columns, rows, size)
 
     return resample
@@ -89,7 +90,7 @@ def rigid(target: Floats, triangles: Integers, size: Size) -> Resampler:
 
     def resample(picture: Array, source: Floats) -> Array:
         turn, shift = similarity(target, source)
-        return _sample(picture, to_points(turn * pixels + shift))
+        return sample(picture, to_points(turn * pixels + shift))
 
     return resample
 
@@ -105,21 +106,21 @@ WARPS: dict[str, Warp] = {
 
 
 def spline_weights(target: Floats, places: Floats, kernel: str = "thin_plate_spline") -> Floats:
-    """How much each landmark counts at each place. A little smoothing lets landmarks coincide or cross."""
+    """How much each landmark counts at each place."""
     from scipy.interpolate import RBFInterpolator
 
     epsilon = 1 / (GAUSSIAN_REACH * np.sqrt(target.var(axis=0).sum()))
-    spline = RBFInterpolator(target, np.eye(len(target)), kernel=kernel, epsilon=epsilon, degree=1, smoothing=1e-3)
+    spline = RBFInterpolator(target, np.eye(len(target)), kernel=kernel, epsilon=epsilon, degree=1, smoothing=SMOOTHING)
     return np.asarray(spline(places), np.float32)
 
 
 def _blend(weights: Floats, size: Size) -> Resampler:
-    return lambda picture, source: _sample(picture, (weights @ source.astype(np.float32)).reshape(*size, 2))
+    return lambda picture, source: sample(picture, (weights @ source.astype(np.float32)).reshape(*size, 2))
 
 
 def pixels_of(size: Size) -> Floats:
     return np.indices(size, float)[::-1].reshape(2, -1).T
 
 
-def _sample(picture: Array, places: Floats) -> Array:
+def sample(picture: Array, places: Floats) -> Array:
     return cv2.remap(picture, places.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
