@@ -41,13 +41,12 @@ def main(inputs: tuple[Path, ...], output: Path | None, quiet: bool, **chosen: A
     """
     settings = Settings(**chosen)
     use_one_thread()
-    from ..models.model import load_model
 
     def name(source: Path) -> str:
         return source.stem + ("" if output else ".decoded") + (".mp4" if _holds_video(source, settings) else ".png")
 
     targets = files.output_paths(inputs, output, name)
-    load_model(settings.model_path)  # so that a bad model is reported once
+    options.chosen_model(settings.model_path)  # so that a bad model is reported once
     run_batch(partial(_decode_file, settings), inputs, targets, quiet)
 
 
@@ -73,10 +72,11 @@ def _decode_file(settings: Settings, source: Path, target: Path, progress: Repor
 
 def _decode_still(settings: Settings, stream: io.BufferedReader, target: Path) -> Outcome:
     from ..codec import decode
-    from ..models.model import load_model
     from ..models.pictures import RECONSTRUCTION, picture_bytes
 
-    picture = decode(read_whole(stream, MAX_STILL_BYTES), settings.size, model=load_model(settings.model_path))
+    picture = decode(
+        read_whole(stream, MAX_STILL_BYTES), settings.size, model=options.chosen_model(settings.model_path)
+    )
     suffix = target.suffix or (".png" if files.is_stream(target) else "")
     files.write_file(target, picture_bytes(picture, suffix, RECONSTRUCTION), settings.force)
     return Outcome(f"{target}: {picture.shape[1]}x{picture.shape[0]}")
@@ -85,10 +85,9 @@ def _decode_still(settings: Settings, stream: io.BufferedReader, target: Path) -
 def decode_clip(settings: Settings, stream: io.BufferedReader, target: Path, progress: Report) -> Outcome:
     from ..codec import decode_video
     from ..models.clip_writer import clip_writer
-    from ..models.model import load_model
     from ..models.pictures import RECONSTRUCTION
 
-    video = decode_video(stream, settings.size, fps=settings.fps, model=load_model(settings.model_path))
+    video = decode_video(stream, settings.size, fps=settings.fps, model=options.chosen_model(settings.model_path))
     suffix = target.suffix or (".y4m" if files.is_stream(target) else "")
     statuses: Counter[str] = Counter()
     with (

@@ -1,5 +1,6 @@
 """face-encode: photos and video to face streams."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -69,9 +70,8 @@ def main(inputs: tuple[Path, ...], output: Path | None, camera: int | None, quie
     targets = files.output_paths(inputs or [files.STANDARD], output, lambda path: f"{path.stem}.face")
 
     use_one_thread()
-    from ..models.model import load_model
 
-    load_model(settings.model_path)  # so that a bad model is reported once
+    options.chosen_model(settings.model_path)  # so that a bad model is reported once
     if camera is None:
         run_batch(partial(_encode_file, settings), inputs, targets, quiet)
         return
@@ -103,7 +103,6 @@ def _encode_file(settings: Settings, source: Path, target: Path, progress: Repor
 
 def _encode_photo(settings: Settings, file: BinaryIO, target: Path) -> Outcome:
     from ..codec import encode_still
-    from ..models.model import load_model
     from ..models.pictures import read_picture
     from .media import ENOUGH_PIXELS
 
@@ -124,7 +123,7 @@ def _encode_photo(settings: Settings, file: BinaryIO, target: Path) -> Outcome:
         crop=settings.crop,
         face=settings.face,
         landmarks=landmarks,
-        model=load_model(settings.model_path),
+        model=options.chosen_model(settings.model_path),
     )
     data = to_text(still.data) if settings.text else still.data
     files.write_file(target, data, settings.force)
@@ -134,7 +133,6 @@ def _encode_photo(settings: Settings, file: BinaryIO, target: Path) -> Outcome:
 
 def _encode_clip(settings: Settings, clip: "Clip", target: Path, progress: Report) -> Outcome:
     from ..codec import VideoEncoder, record
-    from ..models.model import load_model
 
     live = clip.frame_count is None
     encoder = VideoEncoder(
@@ -145,7 +143,7 @@ def _encode_clip(settings: Settings, clip: "Clip", target: Path, progress: Repor
         crop=settings.crop,
         expect_loss=settings.expect_loss or 0.0,
         frame_count=clip.frame_count,
-        model=load_model(settings.model_path),
+        model=options.chosen_model(settings.model_path),
     )
     frames = size = 0
 
@@ -166,6 +164,8 @@ def _encode_clip(settings: Settings, clip: "Clip", target: Path, progress: Repor
             yield chunk
         if not size:
             raise ValueError("stopped before anything was coded")
+        if math.isnan(encoder.quality) and not live:
+            raise ValueError("no face was found in any frame")
 
     if settings.text:
         files.write_file(target, to_text(b"".join(chunks())), settings.force)

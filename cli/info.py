@@ -23,9 +23,8 @@ def main(source: Path, as_json: bool, model_path: Path | None) -> None:
     """Print a stream's pose, lighting and appearance parameters, and where its bytes went."""
     use_one_thread()
     from ..codec import describe
-    from ..models.model import load_model
 
-    model = load_model(model_path)
+    model = options.chosen_model(model_path)
     try:
         with open_stream(source) as stream:
             facts = describe(read_whole(stream, MAX_HELD_BYTES), model=model)

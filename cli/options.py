@@ -1,15 +1,21 @@
 """What all the commands share: their options, and how they end when something goes wrong."""
 
+import atexit
 import errno
+import gc
 import math
 import os
 import signal
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from ..models.model import Model
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
 
@@ -80,6 +86,18 @@ quiet = click.option("-q", "--quiet", is_flag=True, help="Print only what went w
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def chosen_model(path: Path | None) -> "Model | None":
+    """The model that --model names, read once per process. None leaves the codec to pick among the shipped ones."""
+    return path and _read_model(path.resolve(), path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=1)
+def _read_model(path: Path, _changed_at: int) -> "Model":
+    from ..models.model import load_model
+
+    return load_model(path)
+
+
 def refuse(given: Mapping[str, object], kind: str) -> None:
     """Refuse any of these options that was given, since they mean nothing for this kind of input."""
     sized_by = {"photo": "--bytes", "video": "--bitrate"}
@@ -115,6 +133,9 @@ class Command(click.Command):
     """A command that ends in one line and a non-zero exit, never in a traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Sweeping Numba's objects for cycles, on import and again on exit, would take a sixth of a photo's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         # Being terminated then unwinds like Ctrl-C, which removes unfinished files.
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
