@@ -1,4 +1,4 @@
-"""The photos of a folder, each with its landmarks. Pixels are read on demand, so that a folder may outgrow memory."""
+"""The photos of a folder, each with its landmarks. A folder may be larger than memory."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +16,7 @@ from ..finder import find_subject, turned_back
 from . import annotations
 
 MOST_PHOTOS = 20_000
+MOST_HELD_BYTES = 256 << 20  # of pixels; further photos are read again for each pass
 PHOTO_SUFFIXES = {*pictures.SUFFIXES, ".heif", ".jfif", ".jpe", ".pnm"}
 
 Item = TypeVar("Item")
@@ -61,36 +62,36 @@ def gather(
         raise ValueError(f"{folder} holds {len(paths)} photos to use, and a model takes up to {MOST_PHOTOS}")
 
     photos: list[Photo] = []
+    held = 0
     for path in counted(paths, "Reading photos", progress):
-        if path in marks:
-            photos.append(annotated_photo(path, marks[path]))
+        if marks and path not in marks:
+            note(f"left out {path}: it has no landmark file, and other photos do")
+            continue
+        picture = load_picture(path)
+        held += picture.nbytes
+        load = picture.copy if held <= MOST_HELD_BYTES else partial(load_picture, path)
+        if marks:
+            photos.append(Photo(path, annotations.read_landmarks(marks[path], picture.shape), load))
             count, first = len(photos[-1].landmarks), photos[0]
             if count != len(first.landmarks):
                 raise ValueError(f"{marks[path]}: {count} points, where {marks[first.path]} has {len(first.landmarks)}")
-        elif marks:
-            note(f"left out {path}: it has no landmark file, and other photos do")
         else:
-            picture = load_picture(path)
             try:
-                photos.append(tracked_photo(path, picture))
+                photos.append(_tracked(path, picture, load))
             except ValueError as error:
                 note(f"left out {error}")
     return photos
 
 
 def annotated_photo(path: Path, annotation: Path) -> Photo:
-    landmarks = annotations.read_landmarks(annotation, load_picture(path).shape)
-    return Photo(path, landmarks, partial(load_picture, path))
+    picture = load_picture(path)
+    return Photo(path, annotations.read_landmarks(annotation, picture.shape), picture.copy)
 
 
-def tracked_photo(path: Path, picture: Picture, face: int | None = None) -> Photo:
+def tracked_photo(path: Path, face: int | None = None) -> Photo:
     """A photo turned upright, with the tracker's landmarks on its subject."""
-    try:
-        upright, landmarks = find_subject(picture, face)
-    except ValueError as error:
-        raise type(error)(f"{path}: {error}") from None
-    turns = next(turns for turns in range(4) if np.array_equal(np.rot90(picture, turns), upright))
-    return Photo(path, landmarks, lambda: np.ascontiguousarray(np.rot90(load_picture(path), turns)), turns)
+    picture = load_picture(path)
+    return _tracked(path, picture, picture.copy, face)
 
 
 def annotation_beside(path: Path) -> Path | None:
@@ -125,6 +126,15 @@ def counted(items: Sequence[Item], label: str, progress: Progress | None) -> Ite
         yield item
         if progress:
             progress(label, done, len(items))
+
+
+def _tracked(path: Path, picture: Picture, load: Callable[[], Picture], face: int | None = None) -> Photo:
+    try:
+        upright, landmarks = find_subject(picture, face)
+    except ValueError as error:
+        raise type(error)(f"{path}: {error}") from None
+    turns = next(turns for turns in range(4) if np.array_equal(np.rot90(picture, turns), upright))
+    return Photo(path, landmarks, lambda: np.ascontiguousarray(np.rot90(load(), turns)), turns)
 
 
 def _paired(paths: list[Path], marks: list[Path]) -> dict[Path, Path]:
