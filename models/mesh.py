@@ -40,9 +40,14 @@ def cover(points: Floats, triangles: Integers, size: tuple[int, int]) -> Integer
 
 def affine_maps(points: Floats, values: Floats, triangles: Integers) -> Floats:
     """Per triangle, the 3-by-d matrix that takes (x, y, 1) to the values interpolated from its corners."""
-    corners = np.concatenate([points[triangles], np.ones((len(triangles), 3, 1))], axis=2)
-    corners[np.abs(signed_areas(points, triangles)) * 2 <= THINNEST] = np.eye(3)
-    return np.linalg.solve(corners, values[triangles])
+    origin, base = points[triangles[:, 0]], values[triangles[:, 0]]
+    first, second = (points[triangles[:, corner]] - origin for corner in (1, 2))
+    along_first, along_second = (values[triangles[:, corner]] - base for corner in (1, 2))
+    doubled = 2 * signed_areas(points, triangles)[:, None]
+    doubled[np.abs(doubled) <= THINNEST] = np.inf
+    per_x = (along_first * second[:, 1:] - along_second * first[:, 1:]) / doubled
+    per_y = (along_second * first[:, :1] - along_first * second[:, :1]) / doubled
+    return np.stack([per_x, per_y, base - per_x * origin[:, :1] - per_y * origin[:, 1:]], axis=1)
 
 
 def warp_map(target: Floats, source: Floats, triangles: Integers, size: tuple[int, int]) -> tuple[Array, Array]:

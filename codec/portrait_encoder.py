@@ -1,0 +1,132 @@
+"""Choosing a portrait's parameters, to fill a given number of bits."""
+
+from dataclasses import replace
+from math import log, log2
+
+import numpy as np
+
+from ..models.arrays import Floats
+from ..models.geometry import shape_step
+from ..models.placing import fit_still, round_fit
+from ..models.priors import step_size
+from ..models.quantiser import CLASSES, PRICE, quantise
+from ..models.subject import fill, importance, take_texture, texture_error
+from .portrait import BACKDROP_OFFSETS, MOST_K, STEPS, Portrait, code_settings, parameter_counts
+from .rangecoder import Writer
+from .rate import Attempt, fill_room, search_step
+from .source import Source
+from .synthesis import backdrop_vector, expected_backdrop, expected_face, face_vector, placement_of, texture_of
+
+BACKDROP_SHARE = 0.2  # of the quality, in decibels
+ROUNDS = 1
+TRIES = 8
+ROSTER_MODES = 1024
+MOST_PULL = 1.0
+THROUGH_NET = 0.0
+
+
+def choose_portraits(source: Source, room: float, k: int | None) -> list[Portrait]:
+    """Portraits of at most `room` bits, best first. The list is empty if not even the barest one fits."""
+    search = _Search(source, None if k is None else min(k, MOST_K), round(22 - 3.4 * log2(max(room, 1) / 1000)))
+    search.set_step(search_step(search.bits_at, room, search.portrait.step, STEPS))
+    for _ in range(ROUNDS):
+        search.aim_again()
+    while not (found := fill_room(search.attempt, room, max(2, room / 400), TRIES if room > 1500 else 2 * TRIES)):
+        if search.portrait.step == STEPS[-1]:
+            break
+        search.set_step(min(search.portrait.step + 4, STEPS[-1]))
+    return [attempt.result for attempt in found]
+
+
+class _Search:
+    """The targets that the layers' parameters aim at, under one rounding of the shape."""
+
+    def __init__(self, source: Source, k: int | None, step: int) -> None:
+        self._source, self._model = source, source.model
+        self._fit = fit_still(source.model.frame, source.model.geometry, source.model.face, source.subject)
+        self.portrait = Portrait(source.aspect, source.grey, min(max(step, STEPS[0]), STEPS[-1]), k)
+        self._place()
+        self._backdrop = np.zeros(0, np.float32)
+        if source.has_backdrop and (layer := source.model.backdrop):
+            self.portrait.backdrop_offset = 5
+            around = source.surroundings
+            vector = layer.canvas.pack(fill(around.planes, around.seen**4)) - layer.mean
+            self._backdrop = layer.analyse(vector, layer.count)
+            self._backdrop_floor = max(_energy(vector) - _energy(self._backdrop), 0) + around.lost
+
+    def set_step(self, step: int) -> None:
+        changed = shape_step(step) != shape_step(self.portrait.step)
+        self.portrait.step = step
+        if changed:
+            self._place()
+
+    def bits_at(self, step: int) -> float:
+        """A trial of another step under the present shape, which also balances the backdrop against the face."""
+        attempt, face_error, backdrop_error = self._quantise(step, PRICE)
+        if self.portrait.backdrop_offset is not None:
+            # Equal gain in weighted decibels per bit: each step goes with the root of its layer's error.
+            offset = round(2 * log2(backdrop_error / face_error * (1 - BACKDROP_SHARE) / BACKDROP_SHARE))
+            self.portrait.backdrop_offset = min(max(offset, BACKDROP_OFFSETS[0]), BACKDROP_OFFSETS[-1])
+        return attempt.bits
+
+    def attempt(self, price: float) -> Attempt[Portrait]:
+        return self._quantise(self.portrait.step, price)[0]
+
+    def aim_again(self) -> None:
+        """Paint a trial, and aim at it plus what it lacks. What does not show is then left as the trial has it."""
+        model, subject, trial = self._model, self._source.subject, self.attempt(PRICE).result
+        vector = face_vector(model, trial)
+        texture = model.face.canvas.unpack(vector)
+        if THROUGH_NET:
+            texture += THROUGH_NET * (texture_of(model, vector, trial.step, False) - texture)
+        error = texture_error(model.frame, subject, self._vertices, texture) * self._pull[..., None]
+        self._face = model.face.measure(model.face.canvas.pack(error), model.face.count)
+        self._face[: len(trial.face)] += trial.face * step_size(trial.step)
+        if model.backdrop and (backdrop := backdrop_vector(model, trial)) is not None:
+            around, canvas = self._source.surroundings, model.backdrop.canvas
+            planes = canvas.unpack(backdrop)
+            error = (around.planes - planes) * around.seen[..., None] ** 2
+            self._backdrop = model.backdrop.analyse(
+                backdrop + canvas.pack(error) - model.backdrop.mean, model.backdrop.count
+            )
+
+    def _place(self) -> None:
+        model, portrait, subject = self._model, self.portrait, self._source.subject
+        step, modes = shape_step(portrait.step), parameter_counts(model, portrait.step, portrait.k)[0]
+        portrait.placement = round_fit(model.geometry, self._fit, step, model.plain, modes)
+        costs = model.plain.costs[0, model.geometry.levels(step), CLASSES[np.abs(portrait.placement)]]
+        self._placement_bits = float(costs[model.geometry.sent(modes)].sum())
+        self._vertices = model.geometry.vertices(placement_of(portrait))
+        self._pull = np.minimum(
+            importance(model.frame, subject, self._vertices) / model.face.canvas.importance, MOST_PULL
+        )
+        vector = model.face.canvas.pack(take_texture(model.frame, subject, self._vertices)) - model.face.mean
+        amounts = model.face.analyse(vector, model.face.count)
+        self._face_floor = max(_energy(vector) - _energy(amounts), 0) + model.face.mean.size * 0.1
+        portrait.person = None
+        if model.roster:
+            portrait.person = model.roster.choose(
+                amounts - expected_face(model, portrait, len(amounts)), model.face.spreads
+            )
+        self._face = amounts - expected_face(model, portrait, len(amounts))
+
+    def _quantise(self, step: int, price: float) -> tuple[Attempt[Portrait], float, float]:
+        """Also gives the squared error of the face and of the backdrop."""
+        model = self._model
+        face = quantise(model.face.priors, self._face[: parameter_counts(model, step, self.portrait.k)[1]], step, price)
+        portrait, settings = replace(self.portrait, step=step, face=face.values), Writer()
+        code_settings(settings, model, portrait)
+        bits = settings.bits + self._placement_bits + face.bits
+        face_error, backdrop_error = max(_energy(self._face) - face.gain, 0) + self._face_floor, 1.0
+        if model.backdrop and portrait.backdrop_offset is not None:
+            step += portrait.backdrop_offset
+            wanted = self._backdrop - expected_backdrop(model, portrait)
+            backdrop = quantise(model.backdrop.priors, wanted[: model.backdrop.priors.audible(step)], step, price)
+            portrait.backdrop, bits = backdrop.values, bits + backdrop.bits
+            backdrop_error += max(_energy(wanted) - backdrop.gain, 0) + self._backdrop_floor
+        loss = (1 - BACKDROP_SHARE) * log(face_error) + BACKDROP_SHARE * log(backdrop_error)
+        return Attempt(bits + 0.01, loss, portrait), face_error, backdrop_error
+
+
+def _energy(vector: Floats) -> float:
+    return float(np.sum(np.square(vector, dtype=float)))

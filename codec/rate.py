@@ -1,0 +1,59 @@
+"""Finding the quantiser step, and then the price of a bit, at which parameters just fill their room."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import log2
+from typing import Generic, TypeVar
+
+from ..models.quantiser import PRICE
+
+Result = TypeVar("Result")
+
+OCTAVES_PER_STEP = 0.28  # of bits, typically
+OCTAVES_PER_PRICE = 0.28  # of bits, per doubling of the price
+MOST_PRICE = 1e12  # at which nothing is worth sending
+LEAST_PRICE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt(Generic[Result]):
+    bits: float
+    loss: float
+    result: Result
+
+
+def search_step(bits_at: Callable[[int], float], room: float, guess: int, steps: range) -> int:
+    """The step whose bits are nearest to the room."""
+    excess: dict[int, float] = {}
+    step = min(max(guess, steps[0]), steps[-1])
+    while step not in excess:
+        excess[step] = log2(max(bits_at(step), 1) / max(room, 1))
+        step = min(max(step + round(excess[step] / OCTAVES_PER_STEP), steps[0]), steps[-1])
+    return min(excess, key=lambda tried: abs(excess[tried]))
+
+
+def fill_room(
+    attempt: Callable[[float], Attempt[Result]], room: float, spare: float, tries: int
+) -> list[Attempt[Result]]:
+    """The attempts that fit, best first, from a search that ends once one leaves no more than `spare` bits.
+
+    If nothing fits, not even at the highest price, the list is empty.
+    """
+    fitting: list[Attempt[Result]] = []
+    price, too_low, enough = PRICE, 0.0, MOST_PRICE
+    for count in range(tries + 12):
+        tried = attempt(price)
+        if tried.bits <= room:
+            fitting.append(tried)
+            enough = price
+        else:
+            too_low = price
+        if fitting and (count + 1 >= tries or room - spare <= tried.bits <= room or enough <= LEAST_PRICE):
+            break
+        price *= (max(tried.bits, 1) / max(room - spare / 2, 1)) ** (1 / OCTAVES_PER_PRICE)
+        if not fitting and count > 1:
+            price *= 1 + 0.01 * 4**count
+        price = min(max(price, LEAST_PRICE), MOST_PRICE)
+        if not too_low < price < enough:
+            price = (max(too_low, LEAST_PRICE) * enough) ** 0.5
+    return sorted(fitting, key=lambda tried: tried.loss)

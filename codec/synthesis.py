@@ -1,0 +1,115 @@
+"""From parameters to a picture."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..models.arrays import Array, Floats, Picture
+from ..models.backdrop import backdrop_clues
+from ..models.canvas import from_cells
+from ..models.colour import to_picture
+from ..models.frame import WIDE_FADE, Fade
+from ..models.geometry import POSE, shape_step
+from ..models.model import Model
+from ..models.priors import step_size
+from .portrait import Portrait, picture_shape
+
+SIZES = range(16, 4097)
+PLAIN_GREY = 118.0
+NARROW_FADE: Fade = (0.75, 3.25)  # a backdrop knows the face's surroundings better than the face's margin does
+LEAST_MAGNIFICATION = 0.75  # a face smaller than this is painted large and shrunk, or it would alias
+MOST_PAINTED = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """All that a picture is painted from."""
+
+    aspect: int
+    vertices: Array
+    texture: Floats
+    backdrop: Floats | None
+
+
+def placement_of(portrait: Portrait) -> Floats:
+    return portrait.placement * step_size(shape_step(portrait.step))
+
+
+def expected_face(model: Model, portrait: Portrait, count: int) -> Floats:
+    """The face layer's amounts before its own parameters are added."""
+    amounts = model.face.expected(placement_of(portrait)[:-POSE], count)
+    if model.roster and portrait.person is not None:
+        known = model.roster.amounts[portrait.person, :count]
+        amounts[: len(known)] += known
+    return amounts
+
+
+def face_amounts(model: Model, portrait: Portrait) -> Floats:
+    return expected_face(model, portrait, len(portrait.face)) + portrait.face * step_size(portrait.step)
+
+
+def face_vector(model: Model, portrait: Portrait) -> Floats:
+    return model.face.mean + model.face.combine(face_amounts(model, portrait))
+
+
+def expected_backdrop(model: Model, portrait: Portrait) -> Floats:
+    assert model.backdrop
+    clues = backdrop_clues(model.geometry, placement_of(portrait), model.face, face_amounts(model, portrait))
+    return model.backdrop.expected(clues, model.backdrop.count)
+
+
+def backdrop_vector(model: Model, portrait: Portrait) -> Floats | None:
+    if not model.backdrop or portrait.backdrop_offset is None:
+        return None
+    amounts = expected_backdrop(model, portrait)
+    amounts[: len(portrait.backdrop)] += portrait.backdrop * step_size(portrait.step + portrait.backdrop_offset)
+    return model.backdrop.mean + model.backdrop.combine(amounts)
+
+
+def texture_of(model: Model, vector: Floats, step: float, grey: bool) -> Floats:
+    cells = model.face.canvas.cells(vector)
+    return _toned(from_cells(model.restorer.restore(cells, step) if model.restorer else cells), grey)
+
+
+def backdrop_of(model: Model, vector: Floats | None, grey: bool) -> Floats | None:
+    return _toned(model.backdrop.canvas.unpack(vector), grey) if model.backdrop and vector is not None else None
+
+
+def scene_of(model: Model, portrait: Portrait) -> Scene:
+    return Scene(
+        portrait.aspect,
+        model.geometry.vertices(placement_of(portrait)),
+        texture_of(model, face_vector(model, portrait), portrait.step, portrait.grey),
+        backdrop_of(model, backdrop_vector(model, portrait), portrait.grey),
+    )
+
+
+def fade_of(has_backdrop: bool) -> Fade:
+    return NARROW_FADE if has_backdrop else WIDE_FADE
+
+
+def paint(model: Model, scene: Scene, size: int) -> Picture:
+    shape = picture_shape(scene.aspect, size)
+    magnification = model.frame.magnification(scene.vertices * size)
+    zoom = max(1, min(int(np.ceil(LEAST_MAGNIFICATION / (magnification + 1e-6))), MOST_PAINTED // size))
+    height, width = (side * zoom for side in shape)
+    if scene.backdrop is None:
+        planes: Array = np.zeros((height, width, 3), np.float32)
+        planes[..., 0] = PLAIN_GREY
+    else:
+        planes = cv2.resize(scene.backdrop, (width, height), interpolation=cv2.INTER_CUBIC)
+    vertices = complex(width - 1, height - 1) / 2 + scene.vertices * (size * zoom)
+    planes = model.frame.paint(scene.texture, vertices, planes, fade_of(scene.backdrop is not None))
+    return to_picture(cv2.resize(planes, shape[::-1], interpolation=cv2.INTER_AREA) if zoom > 1 else planes)
+
+
+def check_size(size: int) -> None:
+    if size not in SIZES:
+        raise ValueError(f"the size must be from {SIZES[0]} to {SIZES[-1]} pixels, not {size}")
+
+
+def _toned(planes: Floats, grey: bool) -> Floats:
+    if grey:
+        planes[..., 1:] = 0
+    return planes

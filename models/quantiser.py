@@ -1,0 +1,86 @@
+"""Choosing a layer's parameters for the least error plus the price of their bits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from .arrays import Array, Floats, Integers
+from .priors import CLASS_STARTS, LARGEST, Priors, step_size
+from .trellis import NEXT_STATE
+
+PRICE = 0.3  # squared steps of error that one bit is worth
+
+CLASSES = (np.searchsorted(CLASS_STARTS, np.arange(LARGEST + 1), side="right") - 1).astype(np.uint8)
+_NEXT_STATE = np.array(NEXT_STATE)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantised:
+    values: Integers  # in steps
+    bits: float
+    gain: float  # the squared error that sending them removes
+
+
+def quantise(
+    priors: Priors,
+    amounts: Floats,
+    step: int,
+    price: float = PRICE,
+    extra: Array | None = None,
+    watch: Callable[[Array, Integers, Integers, Integers], None] | None = None,
+) -> Quantised:
+    """`watch` is for training: it is shown each stage's clues, levels, quantisers and indices."""
+    wanted = np.abs(amounts.astype(float)) / step_size(step)
+    magnitudes = np.zeros(len(priors.sizes))
+    state, bits = 0, 0.0
+    for stage in priors.stages(len(amounts)):
+        clues = priors.clues(magnitudes, stage, step, extra)
+        levels = priors.judge.levels(clues)
+        indices, quantisers, state, spent = _viterbi(
+            wanted[stage], levels, priors.judge.tables.costs, price, state, _NEXT_STATE, CLASSES
+        )
+        magnitudes[stage] = np.maximum(2 * indices - quantisers, 0)
+        bits += spent
+        if watch:
+            watch(clues, levels, quantisers, indices)
+    sent = magnitudes[: len(amounts)]
+    gain = float(sent @ (2 * wanted - sent)) * step_size(step) ** 2
+    return Quantised(np.copysign(sent, amounts).astype(np.int64), bits, gain)
+
+
+@njit(cache=True, nogil=True)
+def _viterbi(
+    wanted: Array, levels: Array, costs: Array, price: float, state: int, next_state: Array, classes: Array
+) -> tuple[Array, Array, int, float]:
+    count, states = len(wanted), len(next_state)
+    totals, after = np.full(states, np.inf), np.empty(states)
+    totals[state] = 0
+    came_from = np.zeros((count, states), np.int64)  # twice the state before, plus the parity
+    best = np.zeros((count, 2, 2), np.int64)  # per quantiser and parity, the best index
+    cheapest = np.empty((2, 2))
+    for position in range(count):
+        target = min(wanted[position], 2.0 * (len(classes) - 3))
+        cheapest[:] = np.inf
+        for quantiser in range(2):
+            below = int((target + quantiser) / 2)
+            for index in (0, max(below - 1, 0), below, below + 1):
+                error = target - max(2 * index - quantiser, 0)
+                cost = error * error + price * costs[quantiser, levels[position], classes[index]]
+                if cost < cheapest[quantiser, index & 1]:
+                    cheapest[quantiser, index & 1], best[position, quantiser, index & 1] = cost, index
+        after[:] = np.inf
+        for before in range(states):
+            for parity in range(2):
+                total, following = totals[before] + cheapest[before & 1, parity], next_state[before, parity]
+                if total < after[following]:
+                    after[following], came_from[position, following] = total, 2 * before + parity
+        totals, after = after, totals
+    last = state = int(np.argmin(totals))
+    indices, quantisers, bits = np.empty(count, np.int64), np.empty(count, np.int64), 0.0
+    for position in range(count - 1, -1, -1):
+        state, parity = divmod(came_from[position, state], 2)
+        quantisers[position], indices[position] = state & 1, best[position, state & 1, parity]
+        bits += costs[state & 1, levels[position], classes[indices[position]]]
+    return indices, quantisers, last, bits

@@ -1,0 +1,121 @@
+"""Checks that a model file's arrays fit together, so that a bad one is refused and not tripped over later."""
+
+import numpy as np
+
+from .arrays import Array
+from .backdrop import FACE_CLUES, SIDE
+from .frame import Frame
+from .geometry import POSE, Geometry
+from .layer import LIGHTING, Layer
+from .mesh import signed_areas
+from .motion import HISTORY_CLUES, Motion
+from .priors import CLASS_STARTS, CLUES, LEVELS, OCTAVE, TOTAL_BITS, Tables
+from .restorer import Restorer, weight_shapes
+from .roster import Roster
+
+MOST_SIDE = 512
+MOST_VERTICES = 2000
+MOST_SHAPE_MODES = 256
+MOST_MODES = 15000
+MOST_PEOPLE = 65535
+MOST_WIDTH = 256
+LARGE = 1e6
+SIZES = (-12 * OCTAVE, 20 * OCTAVE)
+
+
+def check_parts(
+    frame: Frame,
+    geometry: Geometry,
+    plain: Tables,
+    face: Layer,
+    backdrop: Layer | None,
+    restorer: Restorer | None,
+    motion: Motion | None,
+    roster: Roster | None,
+) -> None:
+    _check_frame(frame)
+    _check_geometry(geometry, frame)
+    _check_tables(plain, 1)
+    _check_layer(face, frame.shape, len(geometry.modes), 0)
+    if backdrop:
+        _check_layer(backdrop, (SIDE, SIDE), FACE_CLUES + geometry.count - 2, 0)
+    if restorer:
+        for name, shape in weight_shapes(frame.shape).items():
+            _require("restorer", name in restorer.weights)
+            _fits("restorer", restorer.weights[name], "f", shape, -1e3, 1e3)
+    if motion:
+        _check_geometry(motion.geometry, frame)
+        _check_layer(motion.change, frame.shape, motion.geometry.count, HISTORY_CLUES)
+        _require("motion", np.array_equal(motion.change.canvas.places, face.canvas.places))
+    if roster:
+        _fits("roster", roster.amounts, "f", (range(1, MOST_PEOPLE + 1), range(1, face.count + 1)))
+
+
+def _check_frame(frame: Frame) -> None:
+    _fits("frame size", frame.size, "i", (2,), 8, MOST_SIDE)
+    _require("frame size", not (frame.size % 8).any())
+    _fits("reference shape", frame.reference, "f", (range(6, MOST_VERTICES), 2), -1, MOST_SIDE)
+    vertices = len(frame.reference)
+    _fits("outline", frame.outline, "i", (range(3, vertices // 2 + 1),), 0, vertices - frame.outline.size - 1)
+    _fits("triangles", frame.triangles, "i", (range(1, 2 * vertices), 3), 0, vertices - 1)
+    _require("triangles", signed_areas(frame.reference, frame.triangles).min() > 0)
+    _require("reference shape", np.ptp(frame.reference[: frame.points], axis=0).min() > 1)
+    _require("reference shape", (frame.reference <= frame.size[::-1]).all())
+    _fits("margin", frame.margin, "f", frame.shape)
+
+
+def _check_geometry(geometry: Geometry, frame: Frame) -> None:
+    _fits("mean shape", geometry.mean, "f", frame.reference.shape, -10, 10)
+    _require("mean shape", np.ptp(geometry.mean[: frame.points], axis=0).min() > 0.01)
+    _fits("shape modes", geometry.modes, "f", (range(1, MOST_SHAPE_MODES), *frame.reference.shape), -10, 10)
+    _fits("pose units", geometry.pose_units, "f", (POSE,), 1e-9, 1)
+    _fits("shape sizes", geometry.sizes, "i", (geometry.count,), *SIZES)
+
+
+def _check_tables(tables: Tables, quantisers: int) -> None:
+    _fits("tables", tables.frequencies, "i", (quantisers, LEVELS, len(CLASS_STARTS)), 1, 1 << TOTAL_BITS)
+    _require("tables", (tables.frequencies.sum(axis=-1) == 1 << TOTAL_BITS).all())
+
+
+def _check_layer(layer: Layer, shape: tuple[int, int], leads: int, extra_clues: int) -> None:
+    canvas, priors, judge = layer.canvas, layer.priors, layer.priors.judge
+    sheet = shape[0] * shape[1] * 3 // 4
+    _fits("canvas", canvas.size, "i", (2,))
+    _fits("canvas", canvas.places, "i", (range(1, sheet + 1),), 0, sheet - 1)
+    _require("canvas", canvas.shape == shape and (np.diff(canvas.places) > 0).all() and canvas.luma_entries > 0)
+    entries = len(canvas.places)
+    _fits("canvas", canvas.gains, "f", (entries,), 1e-3, 1e3)
+    _fits("canvas", canvas.sources, "i", (sheet,), 0, entries - 1)
+    _fits("mean texture", layer.mean, "f", (2, entries))
+    _require("modes", layer.modes.dtype == np.int8 and layer.modes.shape[1:] == (entries,))
+    count = layer.count
+    _require("modes", LIGHTING < count <= MOST_MODES and layer.mean.dtype == canvas.gains.dtype == np.float32)
+    _fits("modes", layer.units, "f", (count,), 0, 1)
+    _fits("modes", layer.parities, "u", (count,), 0, 1)
+    _fits("leads", layer.leads, "f", (leads, range(count + 1)))
+    _fits("sizes", priors.sizes, "i", (count,), *SIZES)
+    _fits("stages", priors.stage_ends, "i", (range(1, MOST_WIDTH),), 1, count)
+    _require("stages", (np.diff(priors.stage_ends) > 0).all() and priors.stage_ends[-1] == count)
+    _fits("neighbours", priors.neighbours, "i", (count, range(1, MOST_WIDTH)), 0, count - 1)
+    _fits("pools", priors.pools, "u", (count, 3, priors.neighbours.shape[1]), 0, 255)
+    _fits("traits", priors.traits, "i", (count, 5), -(1 << 15), 1 << 15)
+    inputs = CLUES + extra_clues
+    for matrix in (judge.first, judge.second, judge.last):
+        _fits("judge", matrix, "i", (inputs + 1, range(1, MOST_WIDTH)), -(1 << 24), 1 << 24)
+        inputs = matrix.shape[1]
+    _check_tables(judge.tables, 2)
+
+
+def _fits(
+    name: str, array: Array, kind: str, shape: tuple[int | range, ...], low: float = -LARGE, high: float = LARGE
+) -> None:
+    _require(name, array.dtype.kind == kind and array.ndim == len(shape))
+    _require(
+        name, all(n == want if isinstance(want, int) else n in want for n, want in zip(array.shape, shape, strict=True))
+    )
+    _require(name, not array.size or low <= float(array.min()) <= float(array.max()) <= high)
+
+
+def _require(name: str, condition: object) -> None:
+    if not condition:
+        raise ValueError(f"the model file is not sound: see its {name}")

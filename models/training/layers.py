@@ -1,0 +1,123 @@
+"""From modes and the training vectors to a finished layer: order, rounding, and what the entropy coder expects."""
+
+import numpy as np
+from scipy.special import stdtr
+
+from ..arrays import Array, Floats, Integers
+from ..canvas import Canvas
+from ..layer import Layer
+from ..priors import (
+    CLASS_BITS,
+    CLASS_STARTS,
+    CLUES,
+    LEVEL_RATIO,
+    LEVELS,
+    OCTAVE,
+    TOTAL_BITS,
+    UNIT_LEVEL,
+    WEIGHT_ONE,
+    Judge,
+    Priors,
+    Tables,
+    sizes_of,
+)
+
+NEIGHBOURS = 32
+FIRST_STAGE = 16
+STAGE_GROWTH = 0.2
+LED_MODES = 600
+ROUNDING_NOISE = 0.2  # squared error that rounding a mode may add to a typical face
+ROUGHEST_ROUNDING = 0.008  # and the most, as a share of the mode's own energy
+
+
+def finish_layer(
+    canvas: Canvas,
+    mean: Floats,
+    modes: Floats,
+    parities: Integers,
+    centred: Floats,
+    clues: Floats,
+    judge: Judge,
+    fixed: int,
+) -> Layer:
+    """`clues` has a row for each vector: what the decoder knows by then. The first `fixed` modes keep their places."""
+    amounts = np.empty((len(centred), len(modes)), np.float32)
+    for parity in (0, 1):
+        amounts[:, parities == parity] = centred[:, parity] @ modes[parities == parity].T
+    gram = clues.T @ clues
+    ridge = np.diag(np.diag(gram) * 200 / len(clues) + 1e-6)  # a few hundred faces say little about correlation
+    leads = np.linalg.solve(gram + ridge, clues.T @ amounts).astype(np.float32)
+    amounts -= clues.astype(np.float32) @ leads
+
+    spreads = np.abs(amounts).mean(axis=0) * 1.4
+    order = np.r_[np.arange(fixed), fixed + np.argsort(-spreads[fixed:], kind="stable")]
+    # Modes learned from few faces fit those too well, so the later ones look more idle than they will be.
+    spreads = np.maximum(spreads[order], 2500 / np.arange(1, len(order) + 1) ** 0.8 / (1 + len(centred) / 300))
+    modes = modes[order]
+    noise = np.minimum(ROUNDING_NOISE / spreads**2, ROUGHEST_ROUNDING)
+    units = np.maximum(np.abs(modes).max(axis=1) / 127, np.sqrt(12 * noise / modes.shape[1])).astype(np.float32)
+    rounded = np.round(modes / units[:, None])
+    units = (1 / np.linalg.norm(rounded, axis=1)).astype(np.float32)
+    priors = learn_priors(amounts[:, order], spreads, np.abs(modes), judge)
+    return Layer(canvas, mean, rounded.astype(np.int8), units, parities[order], leads[:, order[:LED_MODES]], priors)
+
+
+def learn_priors(amounts: Floats, spreads: Floats, footprints: Floats, judge: Judge) -> Priors:
+    count = len(spreads)
+    loudness = np.sqrt(np.abs(amounts) / spreads.astype(np.float32))
+    loudness -= loudness.mean(axis=1, keepdims=True) * 0.7  # a face's overall sharpness is a clue of its own
+    loudness = (loudness - loudness.mean(axis=0)) / (loudness.std(axis=0) + 1e-6)
+    trust = len(amounts) / (len(amounts) + 1000)
+    overlap = footprints @ footprints.T
+    kinship = loudness.T @ loudness * (trust / len(amounts)) + overlap**4 * ((1 - trust) * 0.3)
+
+    ends = [min(FIRST_STAGE, count)]
+    while ends[-1] < count:
+        ends.append(min(ends[-1] + max(FIRST_STAGE, int(ends[-1] * STAGE_GROWTH)), count))
+    neighbours, weights = np.zeros((count, NEIGHBOURS), np.intp), np.zeros((count, 3, NEIGHBOURS))
+    strengths = np.zeros(count)
+    for start, end in zip(ends, ends[1:], strict=False):
+        near = np.argsort(-kinship[start:end, :start], axis=1, kind="stable")[:, :NEIGHBOURS]
+        ties = np.maximum(np.take_along_axis(kinship[start:end], near, axis=1), 1e-3)
+        among = kinship[near[:, :, None], near[:, None]] + np.eye(near.shape[1]) * (1.2 - trust)
+        regression = np.maximum(np.linalg.solve(among, ties[..., None])[..., 0], 1e-6)
+        closest = ties**2 * (np.arange(near.shape[1]) < 3)
+        neighbours[start:end, : near.shape[1]] = near
+        weights[start:end, :, : near.shape[1]] = (
+            np.stack([closest, regression, np.ones_like(ties)], 1) / spreads[near][:, None]
+        )
+        strengths[start:end] = np.sqrt((regression * ties).sum(axis=1))
+    pools = np.round(weights / (weights.sum(axis=2, keepdims=True) + 1e-30) * (WEIGHT_ONE - 1)).astype(np.uint8)
+    usual = (pools * spreads[neighbours][:, None]).sum(axis=2) / WEIGHT_ONE / spreads[:, None]
+    traits = np.column_stack(
+        [sizes_of(np.maximum(usual, 0.5)), strengths * 8 * OCTAVE, sizes_of(np.arange(count) + 1.0)]
+    )
+    return Priors(sizes_of(spreads), np.array(ends), neighbours.astype(np.int16), pools, traits.astype(np.int16), judge)
+
+
+def plain_judge(extra_clues: int = 0) -> Judge:
+    """A judge that goes by each mode's own spread alone: where training a better one starts."""
+    first = np.zeros((CLUES + extra_clues + 1, 2), np.int32)
+    first[0] = WEIGHT_ONE, -WEIGHT_ONE
+    second, last = np.eye(3, 2, dtype=np.int32) * WEIGHT_ONE, np.array([[WEIGHT_ONE], [-WEIGHT_ONE], [0]], np.int32)
+    return Judge(first, second, last, tables_from(np.stack([heavy_tailed(2, 0.2), heavy_tailed(2, -0.8)])))
+
+
+def heavy_tailed(stride: float, shift: float, freedom: float = 4.0) -> Floats:
+    """Per level, the share of each class under Student's t, if index i > 0 begins at stride * (i - 1/2) + shift."""
+    starts = np.array([*CLASS_STARTS, CLASS_STARTS[-1] + (1 << CLASS_BITS[-1])])
+    edges = np.where(starts > 0, np.maximum(stride * (starts - 0.5) + shift, stride * 0.45), 0)
+    scales = 0.75 * 2 ** ((np.arange(LEVELS) + 0.5 - UNIT_LEVEL) * LEVEL_RATIO / OCTAVE)
+    return np.asarray(-2 * np.diff(stdtr(freedom, -edges / scales[:, None]), axis=1))
+
+
+def plain_tables() -> Tables:
+    """For evenly quantised parameters."""
+    return tables_from(heavy_tailed(1, 0.08, 5)[None])
+
+
+def tables_from(shares: Array) -> Tables:
+    total = 1 << TOTAL_BITS
+    frequencies = (shares / shares.sum(axis=-1, keepdims=True) * (total - shares.shape[-1])).astype(np.int32) + 1
+    frequencies[..., 0] += total - frequencies.sum(axis=-1)
+    return Tables(frequencies)

@@ -1,0 +1,132 @@
+"""Learning the face and backdrop layers from portraits with landmarks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from ..arrays import Floats, Picture, Progress
+from ..backdrop import backdrop_clues, shrink, uncovered
+from ..canvas import Canvas
+from ..colour import to_planes
+from ..fitting import match_points
+from ..frame import Frame
+from ..geometry import POSE, Geometry
+from ..layer import LIGHTING, Layer
+from ..placing import fit_still
+from ..priors import Judge
+from ..subject import Subject, fill, importance, take_subject, take_texture
+from .layers import finish_layer
+from .modes import learn_modes, lighting_modes, make_canvas
+from .shapes import learn_shapes, most_visible
+
+Item = TypeVar("Item")
+
+CANDIDATE_SHAPE_MODES = 90
+SHAPE_MODES = 40
+SURVEY = 300  # faces that are enough for an average
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A picture and its face's landmarks, (points, 2), in any layout that all the examples share."""
+
+    picture: Picture
+    landmarks: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Textures:
+    """Faces as the encoder hands them to the face layer."""
+
+    canvas: Canvas
+    placements: Floats  # (faces, parameters)
+    vectors: Floats  # (faces, 2, entries)
+
+
+def counted(items: Sequence[Item], label: str, progress: Progress | None) -> Iterator[Item]:
+    for index, item in enumerate(items):
+        yield item
+        if progress:
+            progress(label, index + 1, len(items))
+
+
+def subject_of(frame: Frame, example: Example) -> Subject:
+    return take_subject(frame, example.picture, example.landmarks)
+
+
+def first_textures(portraits: Sequence[Example], progress: Progress | None) -> tuple[Frame, Geometry, Textures]:
+    """The frame, a generous shape model, and the textures under the landmarks' own shapes."""
+    frame, geometry = learn_shapes(np.array([portrait.landmarks for portrait in portraits]), CANDIDATE_SHAPE_MODES)
+
+    def place(subject: Subject) -> Floats:
+        return match_points(frame, geometry, subject.points)
+
+    surveyed = [subject_of(frame, portrait) for portrait in portraits[:: 1 + len(portraits) // SURVEY]]
+    canvas = make_canvas(
+        np.mean([importance(frame, face, geometry.vertices(place(face))) for face in surveyed], axis=0)
+    )
+    return frame, geometry, take_textures(frame, geometry, canvas, portraits, place, progress)
+
+
+def take_textures(
+    frame: Frame,
+    geometry: Geometry,
+    canvas: Canvas,
+    portraits: Sequence[Example],
+    place: Callable[[Subject], Floats],
+    progress: Progress | None,
+) -> Textures:
+    placements = np.empty((len(portraits), geometry.count))
+    vectors = np.empty((len(portraits), 2, len(canvas.places)), np.float32)
+    for index, portrait in enumerate(counted(portraits, "Warping faces", progress)):
+        subject = subject_of(frame, portrait)
+        placements[index] = place(subject)
+        vectors[index] = canvas.pack(take_texture(frame, subject, geometry.vertices(placements[index])))
+    return Textures(canvas, placements, vectors)
+
+
+def visible_geometry(frame: Frame, geometry: Geometry, face: Layer, portraits: Sequence[Example]) -> Geometry:
+    """The shape modes that matter most to these faces' textures."""
+    fits = [fit_still(frame, geometry, face, subject_of(frame, portrait)) for portrait in portraits]
+    shapes = np.array([fit.parameters[:-POSE] for fit in fits])
+    trust = len(fits) / (len(fits) + geometry.count)
+    covariance = trust * shapes.T @ shapes / len(fits) + (1 - trust) * np.diag(geometry.spreads[:-POSE] ** 2)
+    return most_visible(geometry, covariance, np.mean([fit.curvature for fit in fits], axis=0), SHAPE_MODES)
+
+
+def learn_face(textures: Textures, count: int, judge: Judge) -> Layer:
+    canvas, (mean, centred) = textures.canvas, _centred(textures.vectors)
+    modes, parities = learn_modes(canvas, centred, count, lighting_modes(canvas, mean))
+    return finish_layer(canvas, mean, modes, parities, centred, textures.placements[:, :-POSE], judge, LIGHTING)
+
+
+def take_backdrops(
+    frame: Frame, geometry: Geometry, face: Layer, portraits: Sequence[Example], textures: Textures
+) -> tuple[Canvas, Floats, Floats]:
+    """A canvas for the backdrops, their vectors on it, and the clues that their faces give."""
+
+    def seen(index: int) -> Floats:
+        return uncovered(frame, geometry.vertices(textures.placements[index]), portraits[index].picture.shape)
+
+    everyone = range(len(portraits))
+    canvas = make_canvas(np.maximum(np.mean([seen(index) for index in everyone[:SURVEY]], axis=0), 0.02))
+    vectors = [canvas.pack(fill(shrink(to_planes(portraits[index].picture)), seen(index) ** 4)) for index in everyone]
+    clues = [
+        backdrop_clues(geometry, placement, face, face.measure(vector - face.mean, min(64, face.count)))
+        for placement, vector in zip(textures.placements, textures.vectors, strict=True)
+    ]
+    return canvas, np.array(vectors), np.array(clues)
+
+
+def learn_backdrop(canvas: Canvas, vectors: Floats, clues: Floats, count: int, judge: Judge) -> Layer:
+    mean, centred = _centred(vectors)
+    modes, parities = learn_modes(canvas, centred, count, mean[:0])
+    return finish_layer(canvas, mean, modes, parities, centred, clues, judge, 0)
+
+
+def _centred(vectors: Floats) -> tuple[Floats, Floats]:
+    mean = vectors.mean(axis=0)
+    mean[1] = 0  # as it would be with every face mirrored
+    return mean, vectors - mean
