@@ -13,6 +13,7 @@ from .streams import MAX_HELD_BYTES, open_stream, read_whole
 
 WIDTH = 100
 LABEL_WIDTH = 22
+MOST_LISTED = 48
 
 
 @options.command("face-info")
@@ -46,7 +47,8 @@ def _lines(facts: Mapping[str, object], indent: str = "") -> Iterator[str]:
 
 def _shown(value: object) -> str:
     if isinstance(value, list):
-        return " ".join(map(_shown, value)) or "none"
+        more = f" and {len(value) - MOST_LISTED} more (--json has all)" if len(value) > MOST_LISTED else ""
+        return (" ".join(map(_shown, value[:MOST_LISTED])) or "none") + more
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{round(value, 3):g}" if isinstance(value, float) else str(value)
+    return f"{round(value, 3) + 0.0:g}" if isinstance(value, float) else str(value)
