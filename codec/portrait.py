@@ -10,6 +10,7 @@ from ..models.arrays import Integers
 from ..models.geometry import POSE, shape_step
 from ..models.layer import LIGHTING
 from ..models.model import Model
+from ..models.motion import nothing
 from .rangecoder import Coder
 from .symbols import code_layer, code_plain
 
@@ -21,10 +22,6 @@ ASPECT_ONE = 4096
 MOST_K = 16383
 
 
-def _nothing() -> Integers:
-    return np.zeros(0, np.int64)
-
-
 @dataclass(eq=False)
 class Portrait:
     aspect: int = 0  # 0 for a square; else the shorter side in 4096ths of the longer, negative if the picture is tall
@@ -33,9 +30,9 @@ class Portrait:
     k: int | None = None
     person: int | None = None  # of the model's roster
     backdrop_offset: int | None = None  # None if there is no backdrop
-    placement: Integers = field(default_factory=_nothing)  # shape, then pose
-    face: Integers = field(default_factory=_nothing)  # lighting, then texture
-    backdrop: Integers = field(default_factory=_nothing)
+    placement: Integers = field(default_factory=nothing)  # shape, then pose
+    face: Integers = field(default_factory=nothing)  # lighting, then texture
+    backdrop: Integers = field(default_factory=nothing)
 
 
 def aspect_of(height: int, width: int) -> int:
@@ -68,11 +65,19 @@ def code_choice(coder: Coder, options: range, value: int | None) -> int:
     return options[coder.number(len(options), (options.start if value is None else value) - options.start)]
 
 
+def code_aspect(coder: Coder, aspect: int) -> int:
+    return code_optional(coder, 16, range(1 - ASPECT_ONE, ASPECT_ONE), aspect or None) or 0
+
+
+def code_k(coder: Coder, k: int | None) -> int | None:
+    return code_optional(coder, 32, range(MOST_K + 1), k)
+
+
 def code_settings(coder: Coder, model: Model, portrait: Portrait) -> None:
-    portrait.aspect = code_optional(coder, 16, range(1 - ASPECT_ONE, ASPECT_ONE), portrait.aspect or None) or 0
+    portrait.aspect = code_aspect(coder, portrait.aspect)
     portrait.grey = model.grey or coder.flag(32, portrait.grey)
     portrait.step = code_choice(coder, STEPS, portrait.step)
-    portrait.k = code_optional(coder, 32, range(MOST_K + 1), portrait.k)
+    portrait.k = code_k(coder, portrait.k)
     if model.roster:
         portrait.person = code_optional(coder, 2, range(len(model.roster.amounts)), portrait.person)
     if model.backdrop:

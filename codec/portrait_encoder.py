@@ -10,28 +10,26 @@ from ..models.geometry import shape_step
 from ..models.placing import fit_still, round_fit
 from ..models.priors import step_size
 from ..models.quantiser import CLASSES, PRICE, quantise
-from ..models.subject import fill, importance, take_texture, texture_error
+from ..models.subject import fill, take_texture, wanted_vector
 from .portrait import BACKDROP_OFFSETS, MOST_K, STEPS, Portrait, code_settings, parameter_counts
 from .rangecoder import Writer
 from .rate import Attempt, fill_room, search_step
 from .source import Source
-from .synthesis import backdrop_vector, expected_backdrop, expected_face, face_vector, placement_of, texture_of
+from .synthesis import backdrop_vector, expected_backdrop, expected_face, face_vector, placement_of
 
 BACKDROP_SHARE = 0.2  # of the quality, in decibels
-ROUNDS = 1
-TRIES = 8
-ROSTER_MODES = 1024
-MOST_PULL = 1.0
-THROUGH_NET = 0.0
+TRIES = (6, 40)  # the fewest and the most; small streams are quick to try, and hard to fill to the byte
+TRIED_BITS = 12000
+DITHER = 0.1  # steps
 
 
 def choose_portraits(source: Source, room: float, k: int | None) -> list[Portrait]:
     """Portraits of at most `room` bits, best first. The list is empty if not even the barest one fits."""
     search = _Search(source, None if k is None else min(k, MOST_K), round(22 - 3.4 * log2(max(room, 1) / 1000)))
     search.set_step(search_step(search.bits_at, room, search.portrait.step, STEPS))
-    for _ in range(ROUNDS):
-        search.aim_again()
-    while not (found := fill_room(search.attempt, room, max(2, room / 400), TRIES if room > 1500 else 2 * TRIES)):
+    search.aim_again()
+    tries = min(max(round(TRIED_BITS / max(room, 1)), TRIES[0]), TRIES[1])
+    while not (found := fill_room(search.attempt, room, max(3, room / 200), tries)):
         if search.portrait.step == STEPS[-1]:
             break
         search.set_step(min(search.portrait.step + 4, STEPS[-1]))
@@ -69,18 +67,15 @@ class _Search:
             self.portrait.backdrop_offset = min(max(offset, BACKDROP_OFFSETS[0]), BACKDROP_OFFSETS[-1])
         return attempt.bits
 
-    def attempt(self, price: float) -> Attempt[Portrait]:
-        return self._quantise(self.portrait.step, price)[0]
+    def attempt(self, price: float, number: int = 0) -> Attempt[Portrait]:
+        return self._quantise(self.portrait.step, price, number)[0]
 
     def aim_again(self) -> None:
         """Paint a trial, and aim at it plus what it lacks. What does not show is then left as the trial has it."""
-        model, subject, trial = self._model, self._source.subject, self.attempt(PRICE).result
+        model, trial = self._model, self.attempt(PRICE).result
         vector = face_vector(model, trial)
-        texture = model.face.canvas.unpack(vector)
-        if THROUGH_NET:
-            texture += THROUGH_NET * (texture_of(model, vector, trial.step, False) - texture)
-        error = texture_error(model.frame, subject, self._vertices, texture) * self._pull[..., None]
-        self._face = model.face.measure(model.face.canvas.pack(error), model.face.count)
+        wanted = wanted_vector(model.frame, model.face.canvas, self._source.subject, self._vertices, vector)
+        self._face = model.face.measure(wanted - vector, model.face.count)
         self._face[: len(trial.face)] += trial.face * step_size(trial.step)
         if model.backdrop and (backdrop := backdrop_vector(model, trial)) is not None:
             around, canvas = self._source.surroundings, model.backdrop.canvas
@@ -97,9 +92,6 @@ class _Search:
         costs = model.plain.costs[0, model.geometry.levels(step), CLASSES[np.abs(portrait.placement)]]
         self._placement_bits = float(costs[model.geometry.sent(modes)].sum())
         self._vertices = model.geometry.vertices(placement_of(portrait))
-        self._pull = np.minimum(
-            importance(model.frame, subject, self._vertices) / model.face.canvas.importance, MOST_PULL
-        )
         vector = model.face.canvas.pack(take_texture(model.frame, subject, self._vertices)) - model.face.mean
         amounts = model.face.analyse(vector, model.face.count)
         self._face_floor = max(_energy(vector) - _energy(amounts), 0) + model.face.mean.size * 0.1
@@ -110,14 +102,17 @@ class _Search:
             )
         self._face = amounts - expected_face(model, portrait, len(amounts))
 
-    def _quantise(self, step: int, price: float) -> tuple[Attempt[Portrait], float, float]:
+    def _quantise(self, step: int, price: float, number: int = 0) -> tuple[Attempt[Portrait], float, float]:
         """Also gives the squared error of the face and of the backdrop."""
         model = self._model
-        face = quantise(model.face.priors, self._face[: parameter_counts(model, step, self.portrait.k)[1]], step, price)
+        aim = self._face[: parameter_counts(model, step, self.portrait.k)[1]]
+        dither = np.random.default_rng(number).standard_normal(len(aim)) * DITHER * step_size(step) if number > 2 else 0
+        face = quantise(model.face.priors, aim + dither, step, price)
         portrait, settings = replace(self.portrait, step=step, face=face.values), Writer()
         code_settings(settings, model, portrait)
         bits = settings.bits + self._placement_bits + face.bits
-        face_error, backdrop_error = max(_energy(self._face) - face.gain, 0) + self._face_floor, 1.0
+        face_error = _energy(aim - face.values * step_size(step)) + _energy(self._face[len(aim) :]) + self._face_floor
+        backdrop_error = 1.0
         if model.backdrop and portrait.backdrop_offset is not None:
             step += portrait.backdrop_offset
             wanted = self._backdrop - expected_backdrop(model, portrait)

@@ -6,6 +6,7 @@ value: the stream's syntax is written once, for both.
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from math import log2
 
 from ..models.priors import TOTAL_BITS
@@ -15,6 +16,11 @@ NARROWEST = 1 << 40  # below this the range is widened by a word
 WORD_BYTES = 2
 WORD_BITS = 8 * WORD_BYTES
 FIRST_BYTES = 7
+
+
+def bounds_of(*weights: int) -> tuple[int, ...]:
+    """The running sums for symbols that are as likely as these whole numbers say."""
+    return tuple(TOTAL * running // sum(weights) for running in accumulate(weights, initial=0))
 
 
 class Coder:

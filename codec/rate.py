@@ -13,6 +13,7 @@ OCTAVES_PER_STEP = 0.28  # of bits, typically
 OCTAVES_PER_PRICE = 0.28  # of bits, per doubling of the price
 MOST_PRICE = 1e12  # at which nothing is worth sending
 LEAST_PRICE = 0.01
+LAST_RESORTS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,27 +34,24 @@ def search_step(bits_at: Callable[[int], float], room: float, guess: int, steps:
 
 
 def fill_room(
-    attempt: Callable[[float], Attempt[Result]], room: float, spare: float, tries: int
+    attempt: Callable[[float, int], Attempt[Result]], room: float, spare: float, tries: int
 ) -> list[Attempt[Result]]:
     """The attempts that fit, best first, from a search that ends once one leaves no more than `spare` bits.
 
-    If nothing fits, not even at the highest price, the list is empty.
+    Bits jump about as the price changes, so `attempt` also gets its number, to make each a fresh draw. If nothing
+    fits, not even at the highest price, the list is empty.
     """
     fitting: list[Attempt[Result]] = []
-    price, too_low, enough = PRICE, 0.0, MOST_PRICE
-    for count in range(tries + 12):
-        tried = attempt(price)
+    price = PRICE
+    for number in range(tries + LAST_RESORTS):
+        tried = attempt(price, number)
         if tried.bits <= room:
             fitting.append(tried)
-            enough = price
-        else:
-            too_low = price
-        if fitting and (count + 1 >= tries or room - spare <= tried.bits <= room or enough <= LEAST_PRICE):
+        if fitting and (number + 1 >= tries or room - spare <= tried.bits <= room or price == LEAST_PRICE):
             break
-        price *= (max(tried.bits, 1) / max(room - spare / 2, 1)) ** (1 / OCTAVES_PER_PRICE)
-        if not fitting and count > 1:
-            price *= 1 + 0.01 * 4**count
+        miss = max(tried.bits, 1) / max(room - spare / 2, 1)
+        price *= miss ** (1 / OCTAVES_PER_PRICE / (1 + min(number, 8) / 8))
+        if not fitting and number + 2 >= tries:
+            price *= 1 + 0.02 * 5 ** (number + 2 - tries)
         price = min(max(price, LEAST_PRICE), MOST_PRICE)
-        if not too_low < price < enough:
-            price = (max(too_low, LEAST_PRICE) * enough) ** 0.5
     return sorted(fitting, key=lambda tried: tried.loss)

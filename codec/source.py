@@ -14,7 +14,6 @@ from ..models.model import Model
 from ..models.subject import Subject, cut_portrait, take_subject
 from ..models.window import Window
 from .portrait import Region, aspect_of
-from .synthesis import fade_of
 
 REGIONS = ("portrait", "face")
 
@@ -32,6 +31,7 @@ class Source:
     picture: Picture
     subject: Subject
     has_backdrop: bool
+    photographed: Floats | float = 1.0  # per backdrop pixel: 0 where the window reaches past the picture
 
     @property
     def aspect(self) -> int:
@@ -49,7 +49,7 @@ class Source:
     @cached_property
     def surroundings(self) -> Surroundings:
         planes = shrink(self._overview)
-        seen = uncovered(self.model.frame, self.subject.points, self.picture.shape)
+        seen = uncovered(self.model.frame, self.subject.points, self.picture.shape) * self.photographed
         detail = self._overview - cv2.resize(planes, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
         return Surroundings(planes, seen, float((shrink(detail * detail)[..., 0] * seen).sum()))
 
@@ -57,7 +57,7 @@ class Source:
         """The PSNR of the face, painted with this texture."""
         subject = self.subject
         behind = np.asarray(cv2.blur(subject.planes, (9, 9)), np.float32)
-        painted = self.model.frame.paint(texture, subject.pixels(vertices), behind, fade_of(self.has_backdrop))
+        painted = self.model.frame.paint(texture, subject.pixels(vertices), behind)
         return psnr(subject.planes, painted, subject.inside)
 
 
@@ -93,9 +93,18 @@ def own_landmarks(model: Model, picture: Picture, landmarks: Floats) -> Floats:
 
 def take_source(model: Model, picture: Picture, landmarks: Floats, region: Region, window: Window | None) -> Source:
     """With no window the picture keeps its own framing."""
+    photographed: Floats | float = 1.0
     if window:
+        left, top, right, bottom = window.to_cut(np.array([(0, 0), picture.shape[1::-1]]) - 0.5, SIDE).ravel()
+        places = np.arange(SIDE, dtype=np.float32)
+        photographed = np.outer(
+            *(
+                np.clip(np.minimum(places - low, high - places) + 0.5, 0, 1)
+                for low, high in ((top, bottom), (left, right))
+            )
+        )
         picture, landmarks = cut_portrait(picture, landmarks, window)
     if model.grey:
         picture = np.asarray(cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB), np.uint8)
     subject = take_subject(model.frame, picture, landmarks)
-    return Source(model, picture, subject, region == "portrait" and model.backdrop is not None)
+    return Source(model, picture, subject, region == "portrait" and model.backdrop is not None, photographed)

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..models.arrays import Floats, Picture
 from ..models.finder import find_subject
-from ..models.layer import LIGHTING
 from ..models.model import Model, load_model
 from ..models.window import portrait_window
-from .portrait import Region, parameter_counts
+from .description import appearance_count
+from .portrait import Region
 from .portrait_encoder import choose_portraits
 from .source import check_options, check_picture, own_landmarks, take_source
 from .still import BUDGETS, OVERHEAD, write_still
@@ -72,5 +72,4 @@ def encode_still(
     data, portrait = written[0]
     texture = texture_of(model, face_vector(model, portrait), portrait.step, portrait.grey)
     quality = source.quality(model.geometry.vertices(placement_of(portrait)), texture)
-    sent = parameter_counts(model, portrait.step, portrait.k)[0] + len(np.trim_zeros(portrait.face[LIGHTING:], "b"))
-    return EncodedStill(data, sent, quality)
+    return EncodedStill(data, appearance_count(model, portrait), quality)

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..models.animation import Animation, Likeness
 from ..models.arrays import Array, Floats, Picture
-from ..models.backdrop import backdrop_clues
+from ..models.backdrop import backdrop_clues, joined, sway, swayed
 from ..models.canvas import from_cells
 from ..models.colour import to_picture
-from ..models.frame import WIDE_FADE, Fade
 from ..models.geometry import POSE, shape_step
 from ..models.model import Model
 from ..models.priors import step_size
-from .portrait import Portrait, picture_shape
+from .portrait import ASPECT_ONE, Portrait, picture_shape
 
 SIZES = range(16, 4097)
 PLAIN_GREY = 118.0
-NARROW_FADE: Fade = (0.75, 3.25)  # a backdrop knows the face's surroundings better than the face's margin does
+NOTICE_GREY = 40
 LEAST_MAGNIFICATION = 0.75  # a face smaller than this is painted large and shrunk, or it would alias
 MOST_PAINTED = 1024
 
@@ -85,8 +85,41 @@ def scene_of(model: Model, portrait: Portrait) -> Scene:
     )
 
 
-def fade_of(has_backdrop: bool) -> Fade:
-    return NARROW_FADE if has_backdrop else WIDE_FADE
+def likeness_of(model: Model, portrait: Portrait) -> Likeness:
+    placement, geometry = placement_of(portrait), model.geometry
+    return Likeness(
+        geometry.shape(placement),
+        geometry.pose(placement),
+        face_vector(model, portrait),
+        backdrop_vector(model, portrait),
+    )
+
+
+def animated_scene(model: Model, animation: Animation, aspect: int, step: float, grey: bool) -> Scene:
+    vertices, backdrop = animation.vertices, backdrop_of(model, animation.backdrop, grey)
+    if backdrop is not None:
+        backdrop = swayed(backdrop, sway(animation.first_vertices, vertices, picture_shape(aspect, ASPECT_ONE)))
+    return Scene(aspect, vertices, texture_of(model, animation.texture, step, grey), backdrop)
+
+
+def between(first: Scene, second: Scene, share: float) -> Scene:
+    """The scene a share of the way from one frame to the next of the same likeness."""
+
+    def mixed(start: Array, end: Array) -> Array:
+        return start + (end - start) * share
+
+    backdrop = None if first.backdrop is None or second.backdrop is None else mixed(first.backdrop, second.backdrop)
+    return Scene(first.aspect, mixed(first.vertices, second.vertices), mixed(first.texture, second.texture), backdrop)
+
+
+def notice(text: str, aspect: int, size: int) -> Picture:
+    """What is shown in place of a face."""
+    height, width = picture_shape(aspect, size)
+    picture, scale = np.full((height, width, 3), NOTICE_GREY, np.uint8), width / 300
+    (wide, high), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+    corner = ((width - wide) // 2, (height + high) // 2)
+    cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, (220, 220, 220), 1, cv2.LINE_AA)
+    return picture
 
 
 def paint(model: Model, scene: Scene, size: int) -> Picture:
@@ -98,9 +131,13 @@ def paint(model: Model, scene: Scene, size: int) -> Picture:
         planes: Array = np.zeros((height, width, 3), np.float32)
         planes[..., 0] = PLAIN_GREY
     else:
-        planes = cv2.resize(scene.backdrop, (width, height), interpolation=cv2.INTER_CUBIC)
+        planes = cv2.resize(
+            joined(scene.backdrop, model.frame, scene.texture, scene.vertices, shape),
+            (width, height),
+            interpolation=cv2.INTER_CUBIC,
+        )
     vertices = complex(width - 1, height - 1) / 2 + scene.vertices * (size * zoom)
-    planes = model.frame.paint(scene.texture, vertices, planes, fade_of(scene.backdrop is not None))
+    planes = model.frame.paint(scene.texture, vertices, planes)
     return to_picture(cv2.resize(planes, shape[::-1], interpolation=cv2.INTER_AREA) if zoom > 1 else planes)
 
 

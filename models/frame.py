@@ -10,8 +10,7 @@ from .arrays import Array, Floats, Integers
 from .mesh import affine_maps, cover, warp_map
 from .shape import to_complex, to_points
 
-Fade = tuple[float, float]  # how far outside the outline, in frame pixels, the face starts to fade and is gone
-WIDE_FADE: Fade = (2.5, 5.5)
+FADE = (2.5, 5.5)  # how far outside the outline, in frame pixels, the face starts to fade and is gone
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ class Frame:
         placed = (vertices.astype(np.complex64).take(corners) * weights).sum(axis=0)
         return np.asarray(placed.view(np.float32).reshape(*self.shape, 2))
 
-    def paint(self, texture: Floats, vertices: Array, planes: Floats, fade: Fade = WIDE_FADE) -> Floats:
+    def paint(self, texture: Floats, vertices: Array, planes: Floats) -> Floats:
         """A copy of the planes with the textured face over them."""
         painted = planes.copy()
         points = to_points(vertices)
@@ -65,7 +64,7 @@ class Frame:
         if left < right and top < bottom:
             where, _ = warp_map(points - (left, top), self.reference, self.triangles, (bottom - top, right - left))
             face = resample(texture, where)
-            opacity = np.clip((fade[1] - resample(self.margin, where, cv2.INTER_LINEAR)) / (fade[1] - fade[0]), 0, 1)
+            opacity = np.clip((FADE[1] - resample(self.margin, where, cv2.INTER_LINEAR)) / (FADE[1] - FADE[0]), 0, 1)
             behind = painted[top:bottom, left:right]
             behind[:] = cv2.blendLinear(face, behind, opacity, 1 - opacity)
         return painted

@@ -20,6 +20,22 @@ def project(modes: Array, parities: Array, vector: Array) -> Array:
 
 
 @njit(cache=True, fastmath=True, nogil=True)
+def blend_sums(memory: Array, texture: Array, wanted: Array, mask: Array) -> tuple[Array, Array]:
+    """For each earlier texture, with d its masked difference from this one: d . (wanted - texture), and d . d."""
+    toward, lengths = np.zeros(len(memory), np.float32), np.zeros(len(memory), np.float32)
+    for slot in range(len(memory)):
+        along = length = np.float32(0)
+        for half in range(2):
+            earlier, now, aim = memory[slot, half], texture[half], wanted[half]
+            for entry in range(len(mask)):
+                difference = (earlier[entry] - now[entry]) * mask[entry]
+                along += difference * (aim[entry] - now[entry])
+                length += difference * difference
+        toward[slot], lengths[slot] = along, length
+    return toward, lengths
+
+
+@njit(cache=True, fastmath=True, nogil=True)
 def luma_jacobian(pixels: Array, corners: Array, weights: Array, slopes: Array, moves: Array) -> Array:
     """How each parameter changes the luma of the given frame pixels, folded: (2, entries, parameters).
 

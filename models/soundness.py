@@ -45,7 +45,10 @@ def check_parts(
             _fits("restorer", restorer.weights[name], "f", shape, -1e3, 1e3)
     if motion:
         _check_geometry(motion.geometry, frame)
-        _check_layer(motion.change, frame.shape, motion.geometry.count, HISTORY_CLUES)
+        _check_layer(motion.change, frame.shape, 0, HISTORY_CLUES)
+        _fits("momentum", motion.momentum, "f", (motion.geometry.count,), -0.9, 0.9)
+        _fits("regions", motion.regions, "f", (range(1, MOST_WIDTH), len(face.canvas.places)), 0, 1)
+        _require("regions", motion.regions.dtype == np.float32)
         _require("motion", np.array_equal(motion.change.canvas.places, face.canvas.places))
     if roster:
         _fits("roster", roster.amounts, "f", (range(1, MOST_PEOPLE + 1), range(1, face.count + 1)))

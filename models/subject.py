@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from .arrays import Array, Floats, Picture
+from .canvas import Canvas
 from .colour import to_planes
 from .frame import Frame, resample
 from .layout import hull, mesh_points
@@ -17,6 +18,7 @@ from .window import Window, cut, portrait_window
 CUT = 200  # the portrait window is cut to this many pixels, which makes the face as large as the frame
 BORDER = 0.15  # of the face's size, kept on each side for the mesh to move in
 NATIVE = (0.6, 1.06)  # between these magnifications the picture keeps its own pixels
+MOST_PULL = 1.4  # a pixel that matters more than usual is aimed past, by at most this factor
 OUTLINE_DOUBT = 0.35  # how much the pixels just outside the outline count
 
 
@@ -99,6 +101,12 @@ def texture_error(frame: Frame, subject: Subject, vertices: Array, texture: Floa
     placed = subject.pixels(vertices)
     error = subject.planes - frame.paint(texture, placed, subject.planes)
     return resample(error * subject.care[..., None], frame.positions(placed))
+
+
+def wanted_vector(frame: Frame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats) -> Floats:
+    """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing."""
+    pull = np.minimum(importance(frame, subject, vertices) / canvas.importance, MOST_PULL)
+    return vector + canvas.pack(texture_error(frame, subject, vertices, canvas.unpack(vector)) * pull[..., None])
 
 
 def fill(planes: Floats, known: Floats) -> Floats:

@@ -39,6 +39,7 @@ def finish_layer(
     clues: Floats,
     judge: Judge,
     fixed: int,
+    roughest: float = ROUGHEST_ROUNDING,
 ) -> Layer:
     """`clues` has a row for each vector: what the decoder knows by then. The first `fixed` modes keep their places."""
     amounts = np.empty((len(centred), len(modes)), np.float32)
@@ -54,7 +55,7 @@ def finish_layer(
     # Modes learned from few faces fit those too well, so the later ones look more idle than they will be.
     spreads = np.maximum(spreads[order], 2500 / np.arange(1, len(order) + 1) ** 0.8 / (1 + len(centred) / 300))
     modes = modes[order]
-    noise = np.minimum(ROUNDING_NOISE / spreads**2, ROUGHEST_ROUNDING)
+    noise = np.minimum(ROUNDING_NOISE / spreads**2, roughest)
     units = np.maximum(np.abs(modes).max(axis=1) / 127, np.sqrt(12 * noise / modes.shape[1])).astype(np.float32)
     rounded = np.round(modes / units[:, None])
     units = (1 / np.linalg.norm(rounded, axis=1)).astype(np.float32)

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from .. import window
 from ..arrays import Floats, Integers
-from ..frame import WIDE_FADE, Frame
+from ..frame import FADE, Frame
 from ..geometry import POSE, Geometry
 from ..layout import INNER_LIPS, OVAL, TRACKER_POINTS, hull, mesh_points
 from ..mesh import triangulate
@@ -20,7 +20,7 @@ from ..shape import procrustes, similarity, to_complex, to_points
 FACE_HEIGHT = 106  # frame pixels
 SPAN = FACE_HEIGHT / window.FACE_HEIGHT  # the portrait window's side, in frame pixels
 BELOW_CENTRE = window.FACE_BELOW_CENTRE * SPAN
-RING = WIDE_FADE[1] + 1  # frame pixels from the outline to the edge of the mesh
+RING = FADE[1] + 1  # frame pixels from the outline to the edge of the mesh
 PLAY = ((0.7, 14.0), (0.5, 5.0))  # spread and reach, in frame pixels, of the movement that landmarks miss
 POSE_SPREADS = (1.2, 4.0, 1.5, 1.5)  # frame pixels, in a portrait window
 SYMMETRY_TOLERANCE = 0.03  # of the height
@@ -46,12 +46,16 @@ def learn_shapes(landmarks: Floats, modes: int) -> tuple[Frame, Geometry]:
 
     shapes = _boxed(shapes)
     mean = shapes.mean(axis=0)
-    covariance = np.cov((shapes - mean).reshape(len(shapes), -1).T, bias=True)
+    offsets, poses = (shapes - mean).reshape(len(shapes), -1), _poses(mean)
     # A tracker's shapes are too regular: leave room for each feature to move where its texture says.
     distances = np.abs(to_complex(mean)[:, None] - to_complex(mean))
     play = sum(spread**2 * np.exp(-((distances / reach) ** 2) / 2) for spread, reach in PLAY)
-    basis, variances = eigenmodes(covariance + _without_pose(np.kron(play, np.eye(2)), mean), modes)
+    poseless = np.eye(len(poses)) - poses
+    covariance = offsets.T @ offsets / len(offsets) + np.kron(play, np.eye(2))
+    basis, variances = eigenmodes(poseless @ covariance @ poseless, modes)
     basis, variances = basis[variances > 1e-3], variances[variances > 1e-3]
+    # Each mode carries the pose that usually goes with it in a portrait window, such as a turned head's shift.
+    basis = basis + (offsets @ basis.T).T @ offsets @ poses / (len(offsets) + 50) / variances[:, None]
     basis = basis.reshape(len(basis), len(mean), 2) * np.sqrt(len(mean))
     geometry = Geometry(
         mean=(np.concatenate([mean, mean[outline] + ring]) + (0, BELOW_CENTRE)) / SPAN,
@@ -78,12 +82,12 @@ def most_visible(geometry: Geometry, covariance: Floats, curvature: Floats, mode
     )
 
 
-def _without_pose(covariance: Floats, mean: Floats) -> Floats:
+def _poses(mean: Floats) -> Floats:
+    """The projection onto the small changes of pose."""
     centred = to_complex(mean - mean.mean(axis=0))
     moves = np.stack([centred, centred * 1j, centred * 0 + 1, centred * 0 + 1j])
     pose = np.linalg.qr(to_points(moves).reshape(POSE, -1).T)[0]
-    rest = np.eye(len(covariance)) - pose @ pose.T
-    return np.asarray(rest @ covariance @ rest)
+    return np.asarray(pose @ pose.T)
 
 
 def _mirror_order(mean: Floats) -> Integers | None:

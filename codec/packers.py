@@ -1,0 +1,219 @@
+"""Gathering frames into packets, for a reliable stream and for a lossy link."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
+from math import ceil, inf
+
+from ..models.model import Model
+from .header import Kind, check, first_byte
+from .packets import LOSSY_OVERHEAD, NO_LIKENESS, Chain, LossyPacket, seal_lossy
+from .portrait import code_portrait
+from .purse import Purse
+from .rangecoder import Writer
+from .records import LONGEST, SHORT
+from .source import Source
+from .still import write_still
+from .take import Take
+from .video_syntax import MOST_FRAMES, Cue, Entry, Load, Script, Settings, code_refinement, code_video_settings
+
+END_BITS = 9  # the dearest cue that closes a packet
+PACKET_BYTES = 200  # a reliable stream's packets span the time that this takes, within the bounds below
+PACKET_SECONDS = (0.2, 1.0)
+LOSSY_PACKET_SECONDS = 1.0
+
+LIKENESS_SECONDS = 3.0  # between repeats, unless that would take more than this share of the rate:
+LIKENESS_SHARE = 0.17
+REFINEMENTS = 3
+REFINEMENT_TURNS = 1.4  # between repeats of refinements, in those of the likeness
+PREAMBLE_BITS = 56  # at most, of a lossy packet's load, settings and number
+
+
+@dataclass(frozen=True)
+class Carrier:
+    bitrate: int
+    max_packet: int | None
+    packet_overhead: int | None  # None for a file, which puts a length before each packet
+
+    def cost(self, size: int) -> int:
+        return 8 * (size + (1 + (size >= SHORT) if self.packet_overhead is None else self.packet_overhead))
+
+    @property
+    def largest(self) -> int:
+        return min(self.max_packet or LONGEST, LONGEST)
+
+
+class Packer:
+    """Holds the open packet, and charges the purse for every bit."""
+
+    def __init__(self, model: Model, settings: Settings, carrier: Carrier, purse: Purse, span: float) -> None:
+        self._model, self._settings, self._carrier, self._purse = model, settings, carrier, purse
+        self._span = min(max(round(span * settings.fps), 1), MOST_FRAMES)
+        self._writer, self._frames, self._charged = Writer(), 0, 0.0
+        self.script: Script
+        self.ready: list[bytes] = []
+
+    @property
+    def overhead(self) -> int:
+        """Bytes of each packet that are not payload."""
+        raise NotImplementedError
+
+    @property
+    def frames(self) -> int:
+        """In the open packet."""
+        return self._frames
+
+    @property
+    def frame_overhead(self) -> float:
+        return (self._carrier.cost(self.overhead) + END_BITS) / self._span
+
+    def space(self) -> float:
+        return 8 * (self._carrier.largest - self.overhead) - self._writer.bits - END_BITS
+
+    def room(self) -> float:
+        """The most bits that the next entry may take."""
+        closing = self._carrier.cost(self.overhead) + 8 + END_BITS + 7 + self._writer.bits - self._charged
+        return min(self.space(), self._purse.most(closing))
+
+    def add(self, entry: Entry, room: float = inf) -> float | None:
+        """Write a frame if it fits the room, and return its bits."""
+        trial = copy(self._writer)
+        self.script.code(trial, entry)
+        bits = trial.bits - self._writer.bits
+        if bits > room:
+            return None
+        self.script.note(entry)
+        self._purse.spend(trial.bits - self._charged)
+        self._writer, self._frames, self._charged = trial, self._frames + 1, trial.bits
+        return bits
+
+    def is_full(self, next_bits: float) -> bool:
+        return self._frames >= self._span or self.space() < next_bits + 2 * END_BITS
+
+    def close(self, finish: bool = False) -> None:
+        if self._frames:
+            self.script.code(self._writer, Entry(Cue.FINISH if finish else Cue.END))
+            self._purse.spend(-self._charged)
+            self._send(self._seal(self._writer.finish()))
+            self._writer, self._frames, self._charged = Writer(), 0, 0.0
+
+    def _seal(self, payload: bytes) -> bytes:
+        raise NotImplementedError
+
+    def _send(self, packet: bytes) -> None:
+        self._purse.spend(self._carrier.cost(len(packet)))
+        self.ready.append(packet)
+
+
+class ReliablePacker(Packer):
+    def __init__(self, model: Model, settings: Settings, carrier: Carrier, purse: Purse, finite: bool) -> None:
+        super().__init__(model, settings, carrier, purse, reliable_span(carrier))
+        self._chain = Chain(model, first_byte(Kind.VIDEO, model))
+        self.script = Script(model, settings.k, lossy=False)
+        code_video_settings(self._writer, settings)
+        self._writer.flag(2, finite)
+
+    @property
+    def overhead(self) -> int:
+        return self._chain.overhead
+
+    def _seal(self, payload: bytes) -> bytes:
+        return self._chain.seal(payload)
+
+
+class LossyPacker(Packer):
+    """Frames start afresh from the likeness in each packet. Between packets, the likeness goes round and round."""
+
+    def __init__(self, model: Model, settings: Settings, carrier: Carrier, purse: Purse, loss: float) -> None:
+        super().__init__(model, settings, carrier, purse, lossy_span(carrier))
+        self._loss = loss
+        self._name, self._first = NO_LIKENESS, 0
+        self._likeness, self._refinements = b"", list[bytes]()
+        self._likeness_due = self._refinement_due = self._period = 0.0
+        self._turn = 0
+        self.open()
+
+    @property
+    def overhead(self) -> int:
+        return LOSSY_OVERHEAD
+
+    @property
+    def frame_overhead(self) -> float:
+        repeats = self._carrier.cost(self.overhead + len(self._likeness)) * (1 + 1 / REFINEMENT_TURNS)
+        return super().frame_overhead + (repeats / self._period if self._period else 0)
+
+    def open(self) -> None:
+        """Start the packet of frames that begins with the present one."""
+        self._writer, self._first = self._preamble(Load.FRAMES), self._purse.frame
+        self.script = Script(self._model, self._settings.k, lossy=True)
+
+    def begin(self, take: Take | None) -> None:
+        """Close the last person's packet, and announce the next person, or that nobody is known."""
+        self.close()
+        self._name, self._likeness, self._refinements = NO_LIKENESS, b"", []
+        if take:
+            self._name = check(self._model, write_still(self._model, take.portrait))
+            self._likeness = self._payload(
+                Load.LIKENESS, lambda writer: code_portrait(writer, self._model, take.portrait)
+            )
+            seconds = self._carrier.cost(self.overhead + len(self._likeness)) / self._carrier.bitrate / LIKENESS_SHARE
+            self._period = max(seconds, LIKENESS_SECONDS) * self._settings.fps
+            self._send_part(self._likeness)
+            # All that follows is of no use to a receiver that lost it, so its first repeat comes soon.
+            self._likeness_due = self._purse.frame + self._period * (1 if self._loss < 0.03 else 0.3)
+            self._refinement_due = self._purse.frame + 1
+        self.open()
+
+    def repeat_likeness(self, take: Take, source: Source) -> None:
+        """Between packets of frames: send whichever parts of the likeness are due, and affordable."""
+        size, now = len(self._likeness), self._purse.frame
+        if now + self._span / 2 >= self._likeness_due and self._affords(size):
+            self._send_part(self._likeness)
+            self._likeness_due = max(self._likeness_due, now - self._span) + self._period
+        elif now >= self._refinement_due and self._affords(size):
+            if len(self._refinements) < REFINEMENTS:
+                number, k = len(self._refinements), self._settings.k
+                change = take.refinement(source, k, 8 * max(size, PREAMBLE_BITS // 4) - PREAMBLE_BITS)
+                self._refinements.append(
+                    self._payload(Load.REFINEMENT, lambda to: code_refinement(to, self._model, k, number, change))
+                )
+                self._send_part(self._refinements[-1])
+            else:
+                self._send_part(self._refinements[self._turn % REFINEMENTS])
+                self._turn += 1
+            built = len(self._refinements) == REFINEMENTS
+            self._refinement_due = now + self._period * (REFINEMENT_TURNS if built else 0.3) - self._span / 2
+
+    def _affords(self, size: int) -> bool:
+        return self._purse.most(self._carrier.cost(self.overhead + size) + self._carrier.cost(2 * self.overhead)) > 0
+
+    def _preamble(self, load: Load) -> Writer:
+        writer = Writer()
+        writer.number(len(Load), load)
+        code_video_settings(writer, self._settings)
+        return writer
+
+    def _payload(self, load: Load, write: Callable[[Writer], object]) -> bytes:
+        writer = self._preamble(load)
+        write(writer)
+        return writer.finish()
+
+    def _send_part(self, payload: bytes) -> None:
+        self._send(seal_lossy(self._model, LossyPacket(self._name, self._purse.frame, payload)))
+
+    def _seal(self, payload: bytes) -> bytes:
+        return seal_lossy(self._model, LossyPacket(self._name, self._first, payload))
+
+
+def reliable_span(carrier: Carrier) -> float:
+    return min(max(8 * PACKET_BYTES / carrier.bitrate, PACKET_SECONDS[0]), PACKET_SECONDS[1])
+
+
+def lossy_span(carrier: Carrier) -> float:
+    return carrier.cost(carrier.max_packet) / carrier.bitrate if carrier.max_packet else LOSSY_PACKET_SECONDS
+
+
+def idle_bits(carrier: Carrier, fps: int, lossy: bool) -> float:
+    """About the most that a frame costs when it says nothing."""
+    frames = min(max(round((lossy_span if lossy else reliable_span)(carrier) * fps), 1), MOST_FRAMES)
+    return 0.5 + ceil(carrier.cost(LOSSY_OVERHEAD + 6 if lossy else 5) / frames)

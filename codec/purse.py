@@ -1,0 +1,71 @@
+"""Video's rate control: how many bits may be spent by when, and the step that spends them evenly."""
+
+from math import inf, log2
+
+EARLY_LEAD, EARLY_SECONDS = 2.0, 5.0  # the stream may run this far ahead of its rate, at first
+REPAYMENT = 0.25  # seconds of lead given back per second
+HORIZON = 2.0  # seconds over which a surplus or a debt is evened out
+OCTAVES_PER_STEP = 0.25  # of bits
+AGILITY = 0.12
+FINEST_STEP, COARSEST_STEP = 0, 43
+
+
+class Purse:
+    def __init__(self, bitrate: int, fps: int, frame_count: int | None, lead: float, idle_bits: float) -> None:
+        """`lead` is the most seconds ahead of the rate from 5 s on. `idle_bits` is the least a frame can cost."""
+        self._rate, self._fps, self._frames, self._lead, self._idle = bitrate, fps, frame_count, lead, idle_bits
+        self._spent = 0.0
+        self.frame = 0
+
+    @property
+    def is_last_frame(self) -> bool:
+        return self.frame + 1 == self._frames
+
+    def spend(self, bits: float) -> None:
+        self._spent += bits
+
+    def next_frame(self) -> None:
+        self.frame += 1
+        # Time on a link cannot be saved up, so neither can more than a moment's bits.
+        self._spent = max(self._spent, self._rate * (self.frame / self._fps - self._lead / 2))
+
+    def most(self, closing_bits: float) -> float:
+        """What this frame may take, leaving enough to close its packet and to keep the timeline going."""
+        time = self.frame / self._fps
+        limit = self._rate * (time + min(EARLY_LEAD, self._lead + max(EARLY_SECONDS - time, 0) * 2 * REPAYMENT))
+        if self._frames:
+            limit = min(
+                limit, self._rate * self._frames / self._fps // 8 * 8 - (self._frames - self.frame - 1) * self._idle
+            )
+        return limit - self._spent - closing_bits
+
+    def fair(self) -> float:
+        """What each frame from this one on should take, all overheads included."""
+        left = self._frames - self.frame if self._frames else inf
+        frames = max(min(HORIZON * self._fps, left), 1)
+        then = (self.frame + frames) / self._fps
+        lead = min(self._lead * 0.6 + max(EARLY_SECONDS - then, 0) * REPAYMENT, (left - frames) / self._fps * REPAYMENT)
+        return (self._rate * (then + lead) - self._spent) / frames
+
+
+class Stepper:
+    """Keeps the step as steady as the purse allows: even quality looks best, and costs least."""
+
+    def __init__(self, step: int) -> None:
+        self.step = min(max(step, FINEST_STEP), COARSEST_STEP)
+        self._effort: float | None = None  # the bits that a recent frame would take at step 0
+        self._seen = 1
+
+    def choose(self, fair: float) -> int:
+        if self._effort is not None:
+            miss = log2(self._effort / max(fair, 1)) / OCTAVES_PER_STEP - self.step
+            if abs(miss) > 0.6:
+                move = 1 if abs(miss) < 6 else 3
+                self.step = min(max(self.step + (move if miss > 0 else -move), FINEST_STEP), COARSEST_STEP)
+        return self.step
+
+    def note(self, step: int, bits: float, fair: float) -> None:
+        if self._effort is None:
+            self._effort = max(fair, 1) * 2 ** (OCTAVES_PER_STEP * self.step)
+        self._seen += 1
+        self._effort += max(AGILITY, 1 / (self._seen + 1)) * (bits * 2 ** (OCTAVES_PER_STEP * step) - self._effort)

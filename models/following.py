@@ -1,0 +1,118 @@
+"""Following a face by analysis through synthesis: the change that best carries an animation to the next frame."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from math import log2
+
+import cv2
+import numpy as np
+
+from .animation import Animation
+from .arrays import Array, Floats
+from .canvas import Canvas
+from .fitting import Expectation, Fit, fit_geometry, match_points
+from .frame import Frame, resample
+from .kernels import blend_sums
+from .layer import Layer
+from .motion import BLENDS, Borrowing, Change, History, motion_step
+from .priors import Tables, step_size
+from .quantiser import CLASSES, quantise
+from .rounding import round_parameters
+from .shape import similarity, to_points
+from .subject import Subject, wanted_vector
+
+PULL = 100.0
+ROUNDS = 2
+CHEAP_MODES = 24  # of each parity
+CHEAP_NOISE = 0.3  # squared steps
+PRICE = 0.3  # squared steps that a bit is worth
+MOTION_PRICE = 0.2
+BORROWING_PRICE = 0.4  # higher, since the residual would have mended part of the same error
+MOST_BORROWINGS = 6
+LANDMARK_TRUST = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    change: Change
+    bits: float  # near enough for rate control
+    wanted: Floats  # the texture that it aims at
+    amounts: Floats  # of the change layer's modes, before quantising
+
+
+class Follower:
+    """One person's face, from the frame in which their likeness was taken."""
+
+    def __init__(self, frame: Frame, tables: Tables, animation: Animation, first: Subject) -> None:
+        self._frame, self._tables = frame, tables
+        self._first_points = first.points
+        # The likeness was fitted to the texture, a little off the tracker's points; it should stay just so far off.
+        self._bias = animation.vertices[: frame.points] - first.points
+        self._matched = self._fitted = animation.parameters
+
+    def fit(self, animation: Animation, subject: Subject, step: int) -> Fit:
+        frame, geometry, layer = self._frame, animation.geometry, animation.motion.change
+        turn, _ = similarity(to_points(self._first_points), to_points(subject.points))
+        subject = replace(subject, points=subject.points + turn * self._bias)
+        matched = match_points(frame, geometry, subject.points, self._matched)
+        start = self._fitted + (matched - self._matched) * LANDMARK_TRUST
+        glance = _glance(frame, layer.canvas, subject, geometry.vertices(start), animation.texture)
+        _, texture = choose_borrowings(animation, glance, step, 2)
+        modes, spreads = _leading(layer)
+        shares = spreads**2 / (spreads**2 + np.float32(CHEAP_NOISE * step_size(step) ** 2))
+        fit = fit_geometry(
+            frame, geometry, subject, Expectation(layer.canvas, texture, modes, shares), start, PULL, ROUNDS
+        )
+        self._matched, self._fitted = matched, fit.parameters
+        return fit
+
+    def propose(self, animation: Animation, history: History, subject: Subject, fit: Fit, step: int) -> Proposal:
+        layer, levels = animation.motion.change, history.motion_levels(step)
+        missing = (fit.parameters - animation.expected_parameters()) / step_size(motion_step(step))
+        motion = round_parameters(missing, fit.curvature, levels, self._tables, MOTION_PRICE)
+        bits = float(self._tables.costs[0, levels, CLASSES[np.abs(motion)]].sum())
+
+        vertices = animation.geometry.vertices(animation.moved(step, motion))
+        wanted = wanted_vector(self._frame, layer.canvas, subject, vertices, animation.texture)
+        borrowings, texture = choose_borrowings(animation, wanted, step, MOST_BORROWINGS)
+        amounts = layer.measure(wanted - texture, history.audible(step))
+        residual = quantise(layer.priors, amounts, step, PRICE, history.clues(step, motion))
+        change = Change(step, motion, borrowings)
+        if residual.gain > PRICE * step_size(step) ** 2 * residual.bits:
+            change.texture, bits = residual.values, bits + residual.bits
+        return Proposal(change, bits + len(borrowings) * _borrowing_bits(animation), wanted, amounts)
+
+
+def choose_borrowings(animation: Animation, wanted: Floats, step: int, most: int) -> tuple[list[Borrowing], Floats]:
+    """Greedily, the blends with earlier textures that pay for their bits, and the texture that they give."""
+    texture, chosen = animation.texture, list[Borrowing]()
+    least_gain = BORROWING_PRICE * step_size(step) ** 2 * _borrowing_bits(animation)
+    promising = list(range(len(animation.motion.regions)))
+    for _ in range(most):
+        for region in list(promising):
+            toward, lengths = blend_sums(animation.memory, texture, wanted, animation.motion.regions[region])
+            shares = np.clip(np.round(toward / (lengths + 1) * BLENDS), 1, BLENDS) / BLENDS
+            gains = shares * (2 * toward - shares * lengths)
+            slot = int(gains.argmax())
+            if gains[slot] <= least_gain or len(chosen) == MOST_BORROWINGS:
+                promising.remove(region)
+                continue
+            chosen.append(Borrowing(region, slot, round(shares[slot] * BLENDS)))
+            texture = animation.borrowed(texture, chosen[-1])
+    return chosen, texture
+
+
+def _borrowing_bits(animation: Animation) -> float:
+    return 1 + log2(len(animation.motion.regions) * len(animation.memory) * BLENDS)
+
+
+def _glance(frame: Frame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats) -> Floats:
+    """A quick `wanted_vector`."""
+    where = frame.positions(subject.pixels(vertices))
+    care = resample(subject.care, where, cv2.INTER_LINEAR)
+    return canvas.pack(cv2.blendLinear(resample(subject.planes, where), canvas.unpack(vector), care, 1 - care))
+
+
+@lru_cache(maxsize=4)
+def _leading(layer: Layer) -> tuple[Floats, Floats]:
+    return layer.leading(CHEAP_MODES)

@@ -1,0 +1,161 @@
+"""The shipped model's recipe, from a folder that holds `portraits/` and `clips/`. Needs PyTorch."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..arrays import Floats, Progress
+from ..clips import open_clip
+from ..finder import find_subject
+from ..frame import Frame
+from ..geometry import POSE, Geometry, shape_step
+from ..layer import Layer
+from ..model import Model
+from ..pictures import SUFFIXES, read_picture
+from ..placing import fit_still, round_fit
+from ..priors import step_size
+from ..subject import Subject, cut_portrait, importance
+from ..tracker import Tracker
+from ..window import WindowFollower
+from .clips import Clip, draft_motion, learn_motion, train_change_judge, watch_clips
+from .judging import Case, train_judge
+from .layers import plain_judge, plain_tables
+from .restoring import Lessons, train_restorer
+from .stills import (
+    Example,
+    Textures,
+    counted,
+    first_textures,
+    learn_backdrop,
+    learn_face,
+    subject_of,
+    take_backdrops,
+    take_textures,
+    visible_geometry,
+)
+
+FACE_MODES, BACKDROP_MODES, DRAFT_MODES = 6400, 2000, 600
+DRAFT_FACES, FITTED_FACES = 2000, 800
+HELD_BACK = 16  # one face in this many is kept from the modes, so that the judges learn from strangers
+FEWEST_PORTRAITS = 200
+RESTORER_UPDATES = 20500
+SHAPE_STEPS, FACE_STEPS, BACKDROP_STEPS = (10, 26), (6, 29), (14, 35)
+CLIP_FPS = 10
+SHORTEST_CLIP, LONG_CLIP = 10, 50  # frames; a long clip is also played backwards
+
+
+def train_full_model(folder: Path, progress: Progress | None = None) -> Model:
+    portraits = _read_portraits(folder / "portraits", progress)
+    clips = list(_read_clips(folder / "clips", progress))
+    if len(portraits) < FEWEST_PORTRAITS or not clips:
+        raise ValueError(
+            f"{folder}: the full recipe needs {FEWEST_PORTRAITS} faces in portraits/, and a face in clips/"
+        )
+    frame, generous, geometry, textures = _fitted_textures(portraits, progress)
+    held = len(portraits) // HELD_BACK
+
+    face = learn_face(
+        Textures(textures.canvas, textures.placements[held:], textures.vectors[held:]), FACE_MODES, plain_judge()
+    )
+    expected, amounts = _amounts(face, textures.vectors, textures.placements[:, :-POSE])
+    face = _judged(face, amounts[:held], FACE_STEPS)
+    canvas, vectors, clues = take_backdrops(frame, geometry, face, portraits, textures)
+    backdrop = learn_backdrop(canvas, vectors[held:], clues[held:], BACKDROP_MODES, face.priors.judge)
+    backdrop = _judged(backdrop, _amounts(backdrop, vectors[:held], clues[:held])[1], BACKDROP_STEPS)
+
+    weights = [
+        cv2.resize(importance(frame, subject_of(frame, portrait), geometry.vertices(placement)), None, fx=0.5, fy=0.5)
+        for portrait, placement in zip(portraits, textures.placements, strict=True)
+    ]
+    lessons = Lessons(textures.vectors, expected, amounts, np.array(weights, np.float16))
+    model = Model(
+        frame,
+        geometry,
+        plain_tables(),
+        face,
+        False,
+        backdrop,
+        train_restorer(face, lessons, RESTORER_UPDATES, progress),
+    )
+
+    draft = draft_motion(model, generous)
+    motion = learn_motion(
+        model, draft, *watch_clips(model, draft, clips, progress), textures.vectors[held : held + DRAFT_FACES]
+    )
+    return replace(model, motion=train_change_judge(model, motion, clips, progress))
+
+
+def _fitted_textures(
+    portraits: Sequence[Example], progress: Progress | None
+) -> tuple[Frame, Geometry, Geometry, Textures]:
+    """Shapes are fitted to a draft of the texture model, which is then learned again under those shapes.
+
+    Gives the frame, the shape model with every candidate mode, the one that is sent, and the final textures.
+    """
+    some = portraits[-DRAFT_FACES:]
+    frame, generous, textures = first_textures(some, progress)
+    draft = learn_face(textures, DRAFT_MODES, plain_judge())
+    geometry = visible_geometry(frame, generous, draft, some[-FITTED_FACES:])
+    random, tables = np.random.default_rng(0), plain_tables()
+
+    def as_fitted(subject: Subject) -> Floats:
+        return fit_still(frame, geometry, draft, subject).parameters
+
+    def as_sent(subject: Subject) -> Floats:
+        step = shape_step(int(random.integers(*SHAPE_STEPS)))
+        return round_fit(geometry, fit_still(frame, geometry, draft, subject), step, tables) * step_size(step)
+
+    draft = learn_face(
+        take_textures(frame, geometry, textures.canvas, some, as_fitted, progress), DRAFT_MODES, plain_judge()
+    )
+    return frame, generous, geometry, take_textures(frame, geometry, textures.canvas, portraits, as_sent, progress)
+
+
+def _amounts(layer: Layer, vectors: Floats, clues: Floats) -> tuple[Floats, Floats]:
+    """For many vectors at once: the amounts that their clues lead to, and what is left to send."""
+    expected = np.array([layer.expected(known, layer.count) for known in clues], np.float32)
+    amounts = np.empty_like(expected)
+    for parity in (0, 1):
+        half = layer.parities == parity
+        modes = layer.modes[half] * layer.units[half, None]
+        amounts[:, half] = np.linalg.solve(modes @ modes.T, modes @ (vectors[:, parity] - layer.mean[parity]).T).T
+    return expected, amounts - expected
+
+
+def _judged(layer: Layer, amounts: Floats, steps: tuple[int, int]) -> Layer:
+    random = np.random.default_rng(0)
+    cases = [
+        Case(face[: layer.priors.audible(step)] * 2 ** random.uniform(-0.2, 0.2), step)
+        for _ in range(6)
+        for face, step in zip(amounts, random.integers(*steps, len(amounts)).tolist(), strict=True)
+    ]
+    return replace(layer, priors=train_judge(layer.priors, cases))
+
+
+def _read_portraits(folder: Path, progress: Progress | None) -> list[Example]:
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    portraits = []
+    for path in counted(paths, "Finding faces", progress):
+        picture = read_picture(path)
+        try:
+            portraits.append(Example(*cut_portrait(*find_subject(picture))))
+        except ValueError:
+            continue  # no one sure face
+    return [portraits[index] for index in np.random.default_rng(0).permutation(len(portraits))]
+
+
+def _read_clips(folder: Path, progress: Progress | None) -> Iterator[Clip]:
+    for path in counted(sorted(folder.glob("*.*")), "Tracking clips", progress):
+        tracker, windows, takes = Tracker(CLIP_FPS), WindowFollower(CLIP_FPS), list[list[Example]]()
+        with open_clip(path, CLIP_FPS) as frames:
+            for frame in frames:
+                if sighting := tracker.track(frame):
+                    takes += [] if sighting.continuous else [[]]
+                    takes[-1].append(
+                        Example(*cut_portrait(frame, sighting.landmarks, windows.follow(sighting.landmarks)))
+                    )
+        yield from (take for take in takes if len(take) >= SHORTEST_CLIP)
+        yield from (take[::-1] for take in takes if len(take) >= LONG_CLIP)
