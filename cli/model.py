@@ -78,7 +78,7 @@ def build(folder: Path, output: Path, extend: bool, force: bool, quiet: bool, **
 
     with progress_bars(quiet) as progress:
         if full:
-            from ..models.training import train_full_model
+            from ..models.training.recipe import train_full_model
 
             model, account = train_full_model(folder, progress=progress), "portraits and clips"
         else:
@@ -163,4 +163,30 @@ def warps(folder: Path, test: tuple[str, ...], grey: bool, level: int, as_json: 
             [r.warp, r.sample_ms, r.paint_ms, r.round_trip, *r.eigenfaces.values(), *r.combined.values()]
             for r in results
         ],
+    )
+
+
+@main.command()
+@folder_argument
+@options.as_json
+def roster(folder: Path, as_json: bool) -> None:
+    """Measure what `build --extend` saves on the people in DIR, and what it does to strangers."""
+    from dataclasses import asdict
+
+    from ..bench.roster import measure_roster
+
+    with progress_bars() as progress:
+        result = measure_roster(folder, progress)
+    if as_json:
+        show_json(asdict(result))
+        return
+    show(f"The last photo of each of {result.people} people, face region, with and without a roster of their others")
+    show_table(
+        ["bytes", "recognised", "shipped dB", "roster dB", "bytes saved, %"],
+        [[*asdict(row).values()] for row in result.savings],
+    )
+    show(f"Strangers' photos started from a member: {result.mistaken} of {result.stranger_photos}")
+    without, with_roster = result.nearest_member
+    show(
+        f"A decoded stranger's identity distance to the nearest member: {without:.3f} shipped, {with_roster:.3f} roster"
     )

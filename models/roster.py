@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats
-from .layer import LIGHTING
 
-LEAST_LIKENESS = 0.3
+LEAST_LIKENESS = 0.3  # with five photos of each member, no stranger in the IMM set comes above 0.25
+BROAD_MODES = 16  # mostly lighting, which tells nobody apart
+UNSEEN_PEOPLE = 4  # shrinks what a small roster has in common toward the mean face
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +17,11 @@ class Roster:
 
     def choose(self, amounts: Floats, spreads: Floats) -> int | None:
         """The person whom these amounts plainly belong to, if any. `spreads` are the face layer's."""
-        telling = slice(4 * LIGHTING, min(len(amounts), self.amounts.shape[1]))
-        face, people = amounts[telling] / spreads[telling], self.amounts[:, telling] / spreads[telling]
+        telling = slice(BROAD_MODES, min(len(amounts), self.amounts.shape[1]))
+        # What the members share, such as their camera, is no sign of any one of them; nor is one loud feature.
+        common = self.amounts[:, telling].sum(axis=0) / (len(self.amounts) + UNSEEN_PEOPLE)
+        scaled = (np.vstack([amounts[telling], self.amounts[:, telling]]) - common) / spreads[telling]
+        damped = np.sign(scaled) * np.sqrt(np.abs(scaled))
+        face, people = damped[0], damped[1:]
         likeness = people @ face / (np.linalg.norm(people, axis=1) * np.linalg.norm(face) + 1e-9)
         return int(likeness.argmax()) if likeness.max() > LEAST_LIKENESS else None

@@ -9,9 +9,15 @@ from facewire.models.finder import find_subject
 from facewire.models.lab import matching, storage
 from facewire.models.lab.building import Recipe, build_appearance, normalise_lighting
 from facewire.models.lab.errors import errors_of, mean_error, sweep
-from facewire.models.lab.photos import Photo
+from facewire.models.lab.photos import Photo, gather
 from facewire.models.lab.search_training import train_search
 from facewire.models.lab.warps import WARPS
+
+STEGMANN = {
+    "shape": [39.34, 12.66, 8.22, 5.92, 4.64, 4.32, 3.45, 2.69, 2.43, 2.18],
+    "texture": [19.80, 9.58, 7.61, 6.52, 5.69, 4.71, 4.15, 3.50, 3.29, 2.96],
+    "combined": [22.74, 12.59, 7.82, 5.81, 5.17, 4.29, 4.00, 3.42, 3.14, 2.94],
+}
 
 
 @pytest.fixture(scope="module")
@@ -117,3 +123,10 @@ def test_damaged_extras_are_refused(built, damage):
     for name in arrays.keys() - {"frame.triangles"}:
         with pytest.raises(ValueError, match="the model file is damaged"):
             storage.stored_appearance(arrays | {name: damage(arrays[name])})
+
+
+@pytest.mark.shared
+def test_table_5_1(shared):
+    model, _ = build_appearance(gather(shared / "imm", only=["*-1?"], leave_out=["0[234]-*"]), Recipe())
+    for part, most in (("shape", 0.3), ("texture", 0.7), ("combined", 0.7)):
+        assert np.abs(getattr(model, part).percentages[:10] - STEGMANN[part]).mean() <= most

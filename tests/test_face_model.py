@@ -14,11 +14,6 @@ from facewire.models.model import load_model
 from facewire.models.pictures import picture_bytes, read_picture
 
 PARTS = ("shape", "texture", "combined")
-STEGMANN = {
-    "shape": [39.34, 12.66, 8.22, 5.92, 4.64, 4.32, 3.45, 2.69, 2.43, 2.18],
-    "texture": [19.80, 9.58, 7.61, 6.52, 5.69, 4.71, 4.15, 3.50, 3.29, 2.96],
-    "combined": [22.74, 12.59, 7.82, 5.81, 5.17, 4.29, 4.00, 3.42, 3.14, 2.94],
-}
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +50,7 @@ def test_the_codec_takes_the_model(run, faces, own, landmarks):
     assert run("face-encode", faces / "12.png", "-o", "a.face", "--no-crop", "--model", own, *landmarks).exit_code == 0
     assert run("face-decode", "a.face", "-o", "a.png", "--size", 150, "--model", own).exit_code == 0
     error = read_picture("a.png").astype(float) - read_picture(faces / "12.png")
-    assert np.square(error[60:100, 55:95]).mean() < 150
+    assert np.square(error[60:100, 55:95]).mean() < 60
     assert run("face-decode", "a.face", "-o", "b.png").exit_code == 1
 
 
@@ -140,11 +135,3 @@ def test_warps(run, faces):
 def test_a_refused_build_writes_nothing(run, faces, arguments, message):
     result = run("face-model", "build", faces, "-o", "m.fwm", *arguments)
     assert result.exit_code and message in result.stderr and not list(Path().iterdir())
-
-
-@pytest.mark.shared
-def test_table_5_1(run, shared):
-    run("face-model", "build", shared / "imm", "-o", "m.fwm", "--only", "*-1?", "--leave-out", "0[234]-*")
-    summary = answer(run, "inspect", "m.fwm")
-    for part, most in zip(PARTS, (0.3, 0.7, 0.7), strict=True):
-        assert np.abs(np.subtract(summary[part][:10], STEGMANN[part])).mean() <= most

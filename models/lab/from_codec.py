@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..colour import TO_RGB
 from ..geometry import POSE
 from ..pca import principal_modes
-from ..shape import similarity, to_complex, to_points
+from ..shape import align
 from .appearance import Appearance, Modes
 from .frame import Frame
 
@@ -26,9 +26,10 @@ def appearance_from_codec(model: "Model") -> Appearance:
     frame = Frame(model.frame.reference[:count], triangles[(triangles < count).all(axis=1)], 3, "affine")
 
     geometry = model.geometry
-    turn, shift = similarity(geometry.mean[:count], frame.reference)
-    moves = to_points(turn * to_complex(geometry.modes[:, :count])) * geometry.spreads[:-POSE, None, None]
-    shape = _modes(to_points(turn * to_complex(geometry.mean[:count]) + shift).ravel(), moves.reshape(len(moves), -1))
+    middle = align(geometry.mean[:count], frame.reference)
+    steps = geometry.modes[:, :count] * geometry.spreads[:-POSE, None, None]
+    moves = (align(geometry.mean[:count] + steps, middle) - align(geometry.mean[:count] - steps, middle)) / 2
+    shape = _modes(middle.ravel(), moves.reshape(len(moves), -1))
 
     pixels = np.ravel_multi_index(np.nonzero(frame.mask), layer.canvas.shape, mode="clip")
 

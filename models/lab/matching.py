@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Floats, Picture
 from .appearance import Appearance
 
-FARTHEST_FACE = 1.0  # from face space: what is left unexplained is then as strong as the mean face itself
+FARTHEST_FACE = 1.2  # from face space: what is left unexplained is then stronger than the mean face itself
 LEAST_THRESHOLD = 0.4
 MOST_COMPARED = 1000  # known faces that the threshold is learnt from
 

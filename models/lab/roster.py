@@ -15,7 +15,8 @@ from ..roster import Roster
 from ..subject import cut_portrait, take_subject, take_texture
 from .photos import Photo, counted, person_of
 
-BAND_EDGES = (0, 4, 16, 64, 256, 1024)  # modes within a band are taken to be equally personal
+MODES = 1024  # finer ones hardly recur from photo to photo
+BAND_EDGES = (0, 4, 16, 64, 256)  # modes within a band are taken to be equally personal
 USUAL_SHARE = 0.3  # of a mode's variance that is the person's own, where no two photos of anyone tell
 
 
@@ -31,21 +32,21 @@ def extended(model: Model, people: Mapping[str, Sequence[Photo]], progress: Prog
     if not people:
         raise ValueError("none of the photos shows a face")
     groups = [
-        np.array([surprise(model, photo) for photo in photos])
+        np.array([_surprise(model, photo) for photo in photos])
         for photos in counted(list(people.values()), "Learning people", progress)
     ]
-    share = _personal_share([group / model.face.spreads for group in groups])
+    share = _personal_share([group / model.face.spreads[:MODES] for group in groups])
     starts = [group.mean(axis=0) * share / (share + (1 - share) / len(group)) for group in groups]
     return replace(model, roster=Roster(np.array(starts, np.float32)))
 
 
-def surprise(model: Model, photo: Photo) -> Floats:
+def _surprise(model: Model, photo: Photo) -> Floats:
     """The amounts that the encoder would have to send: those of the texture, less what the shape foretells."""
     frame, layer = model.frame, model.face
     subject = take_subject(frame, *cut_portrait(photo.load(), photo.landmarks))
     placement = fit_still(frame, model.geometry, layer, subject).parameters
     vector = layer.canvas.pack(take_texture(frame, subject, model.geometry.vertices(placement))) - layer.mean
-    return layer.analyse(vector, layer.count) - layer.expected(placement[:-POSE], layer.count)
+    return (layer.analyse(vector, layer.count) - layer.expected(placement[:-POSE], layer.count))[:MODES]
 
 
 def _personal_share(groups: Sequence[Floats]) -> Floats:

@@ -12,13 +12,14 @@ from ..shape import align, procrustes, similarity, to_complex, to_points
 from .frame import close_up, placed
 from .photos import Photo, counted
 from .search import GUIDES, STAGE_SIDES, Sampler, Search, Stage
+from .warps import spline_weights
 
 MOST_PHOTOS = 300
 SAMPLES, MOST_COPIES = 1400, 24  # displaced shapes per stage, and per photo
 NEIGHBOURHOOD = 256  # values of the residual
 TEXTURE_MODES = 2  # more would explain away the very misalignment that the residual should show
 SHAKE = (0.012, 0.008, 0.005)  # of the face's size: each stage's random displacements
-GUESS_RIDGE, STAGE_RIDGE = 0.05, 3.0  # of the inputs' total variance, over the number of photos
+RIDGE = 3.0  # of the inputs' total variance, over the number of photos
 
 
 def train_search(photos: Sequence[Photo], progress: Progress | None = None) -> Search:
@@ -63,7 +64,9 @@ def _first_guess(tracked: Floats, truths: Floats) -> tuple[Floats, Floats, Float
     targets = to_points(turn * to_complex(truths) + shift)
     mean = targets.mean(axis=0)
     inputs, outputs = (guides - guide_mean).reshape(len(guides), -1), (targets - mean).reshape(len(guides), -1)
-    return guide_mean, mean, _ridge(inputs, outputs, GUESS_RIDGE / len(guides))
+    # Each landmark follows the tracker's around it, in poses that no photo shows too; only the rest is learnt.
+    following = np.kron(spline_weights(guide_mean, mean).T, np.eye(2))
+    return guide_mean, mean, following + _ridge(inputs, outputs - inputs @ following, RIDGE / len(guides))
 
 
 def _shaken(shapes: Floats, truths: Floats, reference: Floats, amount: float, random: np.random.Generator) -> Floats:
@@ -96,7 +99,7 @@ def _stage(sampler: Sampler, patches: list[Picture], truths: Floats, shapes: Flo
         distances = np.linalg.norm(sampler.places - landmark, axis=1)
         near = np.argsort(distances, kind="stable")[:NEIGHBOURHOOD]
         window = np.exp(-2 * np.square(distances[near] / distances[near].max()), dtype=np.float32)[:, None]
-        matrix[near, index] = window * _ridge((window * columns[near]).T, moves[:, index], STAGE_RIDGE / len(exact))
+        matrix[near, index] = window * _ridge((window * columns[near]).T, moves[:, index], RIDGE / len(exact))
     matrix = matrix.reshape(len(mean), -1)
     matrix -= modes.T @ (modes @ matrix)  # so that it can be applied to a texture in place of its residual
     stage = Stage(sampler, mean, matrix)
