@@ -1,0 +1,100 @@
+"""Senders and the receiver on the wall clock, over a transport."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from ..channel.senders import LiveSender, Sender
+from ..channel.transports import Transport
+from ..codec import VideoEncoder
+from ..models.arrays import Picture
+from .receiver import Event, Receiver
+
+MOST_BACKLOG = 2.5  # seconds; just above what the encoder spends ahead on its first picture
+_MOST_LATE = 0.3
+_TICK = 0.01
+_LISTEN_TICK = 0.1
+
+
+def transmit(sender: Sender, transport: Transport, stopped: Callable[[], bool] = lambda: False) -> None:
+    """Send until the sender is done. `stopped` is asked after each step, and may report progress too."""
+    while not sender.done and not stopped():
+        if data := sender.poll(time.monotonic()):
+            transport.send(data)
+        elif answer := transport.receive(_until(sender.wake_time, _TICK)):
+            sender.hear(answer.data)
+
+
+def send_call(
+    frames: Iterable[Picture],
+    fps: int,
+    encoder: VideoEncoder,
+    sender: LiveSender,
+    transport: Transport,
+    *,
+    perishable: bool,
+    on_frame: Callable[[Picture, float], None] = lambda picture, captured: None,
+) -> None:
+    """Code and send frames in real time, and tell `on_frame` of each one first.
+
+    When the machine or the link falls behind, a camera's `perishable` frames are skipped, and a clip's wait.
+    """
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        pump = pool.submit(transmit, sender, transport, abandoned.is_set)
+        try:
+            try:
+                for picture, captured in _paced(frames, fps, sender, perishable):
+                    if pump.done():
+                        break
+                    on_frame(picture, captured)
+                    for packet in encoder.push(picture):
+                        sender.offer(packet)
+                for packet in encoder.flush():
+                    sender.offer(packet)
+            finally:  # also after Ctrl-C, so that the receiver can close its recording
+                sender.finish()
+                pump.result()
+        finally:
+            abandoned.set()
+
+
+def _paced(frames: Iterable[Picture], fps: int, sender: Sender, perishable: bool) -> Iterator[tuple[Picture, float]]:
+    due = None
+    for picture in frames:
+        now = time.monotonic()
+        due = now if due is None else due + 1 / fps
+        excess = sender.backlog - MOST_BACKLOG
+        if perishable and (now - due > _MOST_LATE or excess > 0):
+            continue
+        if now - due > _MOST_LATE or excess > 0:
+            due = now + max(excess, 0)
+        time.sleep(_until(due, math.inf))
+        yield picture, min(due, now) if perishable else due
+
+
+def listen(
+    receiver: Receiver,
+    transport: Transport,
+    *,
+    ack: bool = False,
+    idle: float = math.inf,
+    stopped: Callable[[], bool] = lambda: False,
+) -> Iterator[Event]:
+    """The receiver's events, until it has accepted nothing for `idle` seconds. Junk counts as silence."""
+    heard = time.monotonic()
+    while not stopped() and time.monotonic() < heard + idle:
+        if datagram := transport.receive(_until(receiver.wake_time, _LISTEN_TICK)):
+            accepted = receiver.accepted
+            answer = receiver.push(datagram.data, time.monotonic(), datagram.origin)
+            if answer and ack:
+                transport.send(answer)
+            if receiver.accepted > accepted:
+                heard = time.monotonic()
+        yield from receiver.poll(time.monotonic())
+
+
+def _until(moment: float, most: float) -> float:
+    return min(max(moment - time.monotonic(), 0.0), most)

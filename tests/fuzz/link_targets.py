@@ -1,0 +1,63 @@
+"""What must hold for any bytes that reach the link's parsers.
+
+Run one under atheris with `python tests/fuzz/link_targets.py packets -max_total_time=600`.
+"""
+
+import math
+import sys
+
+
+def kiss(data):
+    from facewire.channel.kiss import MAX_FRAME_BYTES, KissReader, pack_kiss, pack_ui, read_ui
+
+    whole, reader, step = KissReader().feed(data), KissReader(), 1 + len(data) % 17
+    assert whole == [frame for at in range(0, len(data), step) for frame in reader.feed(data[at : at + step])]
+    for frame in whole:
+        assert len(frame) <= MAX_FRAME_BYTES
+        assert (found := read_ui(frame)) is None or frame.endswith(found[0])
+    assert read_ui(reader.feed(pack_kiss(pack_ui(data[:256], "N0CALL")))[-1]) == (data[:256], "N0CALL")
+
+
+def profiles(data):
+    from facewire.channel.profiles import parse_profile
+    from facewire.channel.radio import Radio
+    from facewire.link.plan import carries_video
+
+    try:
+        profile = parse_profile(data, "fuzz.toml")
+    except ValueError as error:
+        assert "\n" not in str(error)
+        return
+    assert 0 < profile.net_rate < math.inf
+    carries_video(profile)
+    radio = Radio(profile)
+    radio.send(bytes(profile.max_packet), 0)
+    assert len(radio.poll(1e12)) == 1
+
+
+def packets(data):
+    """Each part arrives as it is and, since no fuzzer guesses a check, also under a valid one."""
+    import zlib
+
+    from facewire.channel.sealing import SealedFraming
+    from facewire.link.receiver import MAX_STREAMS, FileArrived, Receiver
+
+    receiver, sealed, now = Receiver(size=32), SealedFraming(bytes(32)), 0.0
+    for part in data.split(b"\xa5"):
+        assert sealed.unpack(part) is None
+        receiver.push(part, now)
+        receiver.push(zlib.crc32(b"facewire link 1" + part).to_bytes(4) + part, now)
+        now += (len(part) % 5) ** 5 / 10
+        assert not any(isinstance(event, FileArrived) for event in receiver.poll(now))
+        assert len(receiver.streams) <= MAX_STREAMS
+    receiver.close()
+
+
+if __name__ == "__main__":
+    import atheris
+
+    target = {"kiss": kiss, "profiles": profiles, "packets": packets}[sys.argv.pop(1)]
+    with atheris.instrument_imports(include=["facewire.channel", "facewire.link", "tomllib"]):
+        target(b"bitrate = 1")
+    atheris.Setup(sys.argv, target)
+    atheris.Fuzz()
