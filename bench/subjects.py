@@ -1,0 +1,147 @@
+"""The photos and clips of a folder, cut to the one framing that every codec is given."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from ..models.arrays import Array, Floats, Picture, Progress
+from ..models.clips import open_clip
+from ..models.finder import find_subject
+from ..models.pictures import SUFFIXES, read_picture
+from ..models.samples import sample_clip, sample_portrait
+from ..models.tracker import Tracker
+from ..models.window import WindowFollower, cut, portrait_window
+
+SIDE = 192
+FPS = 10
+MOST_SECONDS = 10
+QUICK_SECONDS = 4
+LEAST_SECONDS = 2
+MOST_LEAD_IN = 30  # seconds of a clip that are searched for its first face
+PHOTO_SUFFIXES = frozenset({*SUFFIXES, ".heif"} - {".gif"})
+CLIP_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".ts", ".3gp", ".y4m", ".gif"})
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """The frames of one face and its landmarks in each. A photo has one frame and an `fps` of 0."""
+
+    name: str
+    frames: Array
+    landmarks: Floats
+    fps: int = 0
+
+    @cached_property
+    def masks(self) -> Array:
+        """True inside the outline of the face, in each frame."""
+        masks = np.zeros(self.frames.shape[:3], np.uint8)
+        for mask, landmarks in zip(masks, self.landmarks, strict=True):
+            cv2.fillConvexPoly(mask, cv2.convexHull(np.round(landmarks * 16).astype(np.int32)), 1, shift=4)
+        return masks > 0
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.frames.tobytes()).hexdigest()
+
+    def rate(self, size: float) -> float:
+        """A size in bytes as the benchmarks count it: bytes for a photo, bit/s for a clip."""
+        return 8 * size * self.fps / len(self.frames) if self.fps else size
+
+
+@dataclass(frozen=True)
+class Subjects:
+    usable: list[Subject]
+    left_out: list[str]  # a line for each file, with the reason
+
+
+def load_photos(folder: Path | None, progress: Progress, most: int | None = None, every: int = 1) -> Subjects:
+    paths = _files(folder, PHOTO_SUFFIXES, "photos") if folder else [sample_portrait()]
+    return _load(_photo, folder, spread(paths[::every], most), progress)
+
+
+def load_clips(
+    folder: Path | None, progress: Progress, quick: bool = False, every: int = 1, most: int | None = None
+) -> Subjects:
+    """`quick` takes only the start of one clip."""
+    paths = _files(folder, CLIP_SUFFIXES, "clips") if folder else [sample_clip()]
+    return _load(
+        partial(_clip, seconds=QUICK_SECONDS if quick else MOST_SECONDS),
+        folder,
+        spread(paths[::every], 1 if quick else most),
+        progress,
+    )
+
+
+def spread(items: Sequence[T], most: int | None) -> list[T]:
+    """At most that many of the items, evenly spaced."""
+    count = min(len(items), most or len(items))
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def _files(folder: Path, suffixes: frozenset[str], kind: str) -> list[Path]:
+    paths = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in suffixes and not path.name.startswith(".") and path.is_file()
+    ]
+    if not paths:
+        raise ValueError(f"{folder} holds no {kind}")
+    return paths
+
+
+def _load(read: Callable[[Path, str], Subject], folder: Path | None, paths: list[Path], progress: Progress) -> Subjects:
+    subjects = Subjects([], [])
+    for done, path in enumerate(paths, 1):
+        name = path.relative_to(folder or path.parent).as_posix().encode(errors="replace").decode()
+        try:
+            subjects.usable.append(read(path, name))
+        except (ValueError, OSError) as error:
+            subjects.left_out.append(f"{name}: {str(error).removeprefix(f'{path}: ')}")
+        progress("finding faces", done, len(paths))
+    if not subjects.usable:
+        raise ValueError(f"nothing in {folder} can be used; {subjects.left_out[0]}")
+    return subjects
+
+
+def _photo(path: Path, name: str) -> Subject:
+    picture, landmarks = find_subject(read_picture(path))
+    if not _is_framed(picture):
+        picture, landmarks = find_subject(cut(picture, portrait_window(landmarks), SIDE))
+    return Subject(name, picture[None], landmarks[None])
+
+
+def _clip(path: Path, name: str, seconds: int) -> Subject:
+    """The first stretch that shows one person without a break."""
+    tracker, follower = Tracker(FPS), WindowFollower(FPS)
+    frames: list[Picture] = []
+    landmarks: list[Floats] = []
+    with open_clip(path, FPS) as clip:
+        for frame in islice(clip, (MOST_LEAD_IN + seconds) * FPS):
+            sighting = tracker.track(frame)
+            if not (sighting and sighting.continuous):
+                if len(frames) >= LEAST_SECONDS * FPS:
+                    break
+                frames, landmarks, follower = [], [], WindowFollower(FPS)
+            if sighting:
+                window, framed = follower.follow(sighting.landmarks), _is_framed(frame)
+                frames.append(frame if framed else cut(frame, window, SIDE))
+                landmarks.append(sighting.landmarks if framed else window.to_cut(sighting.landmarks, SIDE))
+            if len(frames) == seconds * FPS:
+                break
+    if len(frames) < LEAST_SECONDS * FPS:
+        raise ValueError(f"no face stays in view for {LEAST_SECONDS} s")
+    return Subject(name, np.array(frames), np.array(landmarks), FPS)
+
+
+def _is_framed(picture: Picture) -> bool:
+    """A test set that is already cut to size is not resampled."""
+    return picture.shape[:2] == (SIDE, SIDE)

@@ -1,0 +1,127 @@
+"""A peer at its best: what is not scored smoothed away, and resolution and quantiser chosen for each face and rate."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ..models.arrays import Array, Picture
+from .encoders import NEVER, Timing
+from .metrics import quality
+from .peers import Peer
+from .subjects import SIDE, Subject
+
+SIDES = (192, 128, 96, 64, 48, 32, 16)
+QUICK_SIDES = (128, 64, 32)
+RUNGS = 8  # quality levels tried at each resolution
+FADE = 4.0  # pixels over which a face alone runs out into one flat colour
+SURROUND_BLUR = 6.0  # a portrait's surroundings count for little, so a peer gains by not spending on their detail
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One real encoding. `rung` indexes the peer's levels, `sizes` holds each frame's payload, and `rate` their sum."""
+
+    side: int
+    rung: int
+    data: bytes
+    sizes: list[int]
+    rate: float
+    quality: float
+
+
+class Tuner:
+    def __init__(self, peer: Peer, subject: Subject, region: str, key_interval: int = NEVER) -> None:
+        self._peer, self._subject, self._region = peer, subject, region
+        self._timing = Timing(subject.fps or 1, key_interval)
+        self._source = _smoothed(subject, region)
+        self._trials: dict[tuple[int, int], Trial] = {}
+
+    def curve(self, least: float, most: float, quick: bool = False) -> list[Trial]:
+        """The trials that no other resolution beats, by rising payload rate, reaching past both rates if they can."""
+        rungs = np.linspace(0, len(self._peer.levels) - 1, RUNGS - 2 * quick).round().astype(int).tolist()
+        best: list[Trial] = []
+        for side in QUICK_SIDES if quick else SIDES:
+            ladder = []
+            for rung in rungs:
+                ladder.append(trial := self._try(side, rung))
+                if trial.rate > most or _is_beaten(trial, best):  # finer steps suit the larger picture better
+                    break
+            kept = [trial for trial in best if not _is_beaten(trial, _rising(ladder))]
+            best = _rising(kept + [trial for trial in ladder if not _is_beaten(trial, best)])
+            if _is_spent(ladder, best, least):
+                break
+        return best
+
+    def filling(self, curve: Sequence[Trial], rate: float) -> Trial | None:
+        """The best trial whose payload stays within the rate, searched at the resolutions that are best near it."""
+        above = bisect_right(curve, rate, key=lambda trial: trial.rate)
+        for side in {trial.side for trial in curve[max(above - 1, 0) : above + 1]}:
+            tried = [trial for trial in self._trials.values() if trial.side == side]
+            fits = max((trial.rung for trial in tried if trial.rate <= rate), default=-1)
+            too_fine = min((trial.rung for trial in tried if trial.rate > rate), default=len(self._peer.levels))
+            while too_fine - fits > 1:
+                rung = (fits + too_fine) // 2
+                fits, too_fine = (rung, too_fine) if self._try(side, rung).rate <= rate else (fits, rung)
+        within = [trial for trial in self._trials.values() if trial.rate <= rate]
+        return max(within, key=lambda trial: trial.quality, default=None)
+
+    def decode(self, data: bytes) -> Array:
+        frames = self._peer.decode(data)
+        if len(frames) != len(self._source):
+            raise ValueError(f"{self._peer.name} gave {len(frames)} frames for {len(self._source)}")
+        return np.array([cv2.resize(frame, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC) for frame in frames])
+
+    def _try(self, side: int, rung: int) -> Trial:
+        if (side, rung) not in self._trials:
+            data = self._peer.encode(
+                np.array([_shrunk(frame, side) for frame in self._source]), self._peer.levels[rung], self._timing
+            )
+            sizes = self._peer.payloads(data)
+            decibels = quality(self._subject, self.decode(data), self._region)
+            self._trials[side, rung] = Trial(side, rung, data, sizes, self._subject.rate(max(sum(sizes), 1)), decibels)
+        return self._trials[side, rung]
+
+
+def _is_spent(ladder: list[Trial], best: list[Trial], least: float) -> bool:
+    """Whether still smaller pictures could only win below the least rate of interest."""
+    return all(trial.rate < least for trial in ladder if trial in best) and best[0].rate < least
+
+
+def _is_beaten(trial: Trial, curve: Sequence[Trial]) -> bool:
+    if not curve or trial.rate < curve[0].rate:
+        return False
+    rates, qualities = np.transpose([(other.rate, other.quality) for other in curve])
+    return bool(np.interp(np.log(trial.rate), np.log(rates), qualities) > trial.quality)
+
+
+def _rising(trials: Sequence[Trial]) -> list[Trial]:
+    kept: list[Trial] = []
+    for trial in sorted(trials, key=lambda trial: (trial.rate, -trial.quality)):
+        if not kept or trial.quality > kept[-1].quality:
+            kept.append(trial)
+    return kept
+
+
+def _shrunk(frame: Picture, side: int) -> Picture:
+    return np.asarray(Image.fromarray(frame).resize((side, side), Image.Resampling.LANCZOS))
+
+
+def _smoothed(subject: Subject, region: str) -> Array:
+    def blur(plane: Array, sigma: float) -> Array:
+        return np.atleast_3d(cv2.GaussianBlur(plane, (0, 0), sigma))
+
+    flat = subject.frames[subject.masks].mean(axis=0, dtype=np.float32)
+    smoothed = []
+    for frame, mask in zip(subject.frames.astype(np.float32), subject.masks.astype(np.float32), strict=True):
+        if region == "face":
+            weight = blur(mask, FADE)
+            edge = blur(frame * mask[..., None], FADE) / np.maximum(weight, 1e-4)
+            outside, kept = flat + np.minimum(2 * weight, 1) * (edge - flat), mask[..., None]
+        else:
+            outside, kept = blur(frame, SURROUND_BLUR), np.minimum(4 * blur(mask, SURROUND_BLUR), 1)
+        smoothed.append(np.round(outside + kept * (frame - outside)))
+    return np.array(smoothed, np.uint8)
