@@ -111,7 +111,9 @@ def our_call(subject: Subject, ours: Ours, region: Region, profile: Profile, los
     return [{"profile": profile.name, "loss": loss, **_score(call, region, runs)}]
 
 
-def peer_calls(subject: Subject, peer: Peer, region: str, profiles: dict[Profile, VideoPlan], quick: bool) -> list[Point]:
+def peer_calls(
+    subject: Subject, peer: Peer, region: str, profiles: dict[Profile, VideoPlan], quick: bool
+) -> list[Point]:
     """The profiles share one frame rate, and so one search for the peer's settings."""
     plans = list(profiles.values())
     call = _looped(subject, plans[0].fps)

@@ -39,9 +39,9 @@ ROUND_TRIP = (
 )
 METHOD = (
     "Commands are whole processes, held to one core where the system allows it. A first run has no compiled code "
-    "cached; the others are the best of their runs. The API and the peers are timed in processor time, after a first "
-    "call: ours at its default rates with face finding included, the peers at 192 pixels and a third of the way from "
-    "their coarsest setting. Peers that are outside programs pay for starting them."
+    "cached; the others are the best of their runs. Pictures a second are per second of processor time. The API "
+    "and the peers are timed after a first call: ours at its default rates with face finding included, the peers at "
+    "192 pixels and a third of the way from their coarsest setting. Outside programs pay for being started."
 )
 
 
@@ -119,7 +119,7 @@ def _time_commands(
     for done, (name, command, pictures) in enumerate(runs, 1):
         repeats = 1 if quick or name.endswith("first run") else 2 if pictures else WARM_RUNS
         best = min((_time(command, folder) for _ in range(repeats)), key=lambda figures: figures["seconds"])
-        timed[name] = best | ({"per_second": pictures / best["seconds"]} if pictures else {})
+        timed[name] = best | ({"per_second": pictures / best.get("cpu_seconds", best["seconds"])} if pictures else {})
         progress("commands", done, len(runs))
     return timed
 
