@@ -3,7 +3,6 @@
 import errno
 import os
 import signal
-import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -74,9 +73,10 @@ def _outcomes(
             yield from (job.result() for job in jobs)
         except BrokenProcessPool:
             raise OSError("a worker process died, perhaps for lack of memory") from None
-        finally:
+        except BaseException:
             for worker in multiprocessing.active_children():
                 worker.terminate()
+            raise
 
 
 def _attempt(work: Work, source: Path, target: Path, progress: Report) -> Outcome:
@@ -89,18 +89,21 @@ def _attempt(work: Work, source: Path, target: Path, progress: Report) -> Outcom
 
 
 def _start_worker() -> None:
-    """Leave Ctrl-C to the parent. Its terminate() unwinds a worker, which removes the unfinished file."""
-
-    def stop(*_: object) -> NoReturn:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        sys.exit(INTERRUPTED)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent takes Ctrl-C, and terminates its workers
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _attempt_in_worker(work: Work, source: Path, target: Path) -> Outcome:
+    """Being terminated in the middle of a file unwinds the work, which removes what is unfinished."""
+
+    def stop(*_: object) -> NoReturn:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
     try:
-        return _attempt(work, source, target, lambda label, done, total: None)
-    except SystemExit:
+        signal.signal(signal.SIGTERM, stop)
+        outcome = _attempt(work, source, target, lambda label, done, total: None)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    except KeyboardInterrupt:
         os._exit(INTERRUPTED)  # the pool would catch it and hand us the next file
+    return outcome

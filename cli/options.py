@@ -6,6 +6,7 @@ import gc
 import math
 import os
 import signal
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import lru_cache
@@ -114,7 +115,7 @@ def printable(text: str) -> str:
 
 def say(text: str) -> None:
     """Print a line on standard error, which leaves standard output to data."""
-    click.echo(printable(text), err=True)
+    print(printable(text), file=sys.stderr, flush=True)  # click.echo would write through a progress bar
 
 
 def explain(error: Exception) -> str:

@@ -109,6 +109,8 @@ def _video_stream(container: InputContainer) -> av.VideoStream:
     films = [stream for stream in container.streams.video if not stream.disposition & stream.disposition.attached_pic]
     if container.format.name == "tty":  # FFmpeg would draw a text file as a film
         raise ValueError(_NO_CLIP)
+    if container.format.name == "webp_pipe":
+        raise ValueError("FFmpeg does not read animated WebP: save it as GIF or MP4")
     if not films:
         raise ValueError("the file holds no video")
     stream = max(films, key=lambda film: film.frames > 1)  # an animated AVIF has a still as its first stream
