@@ -9,7 +9,7 @@ demo: .venv/has-demo
 	cp $(PORTRAIT) demo/portrait.jpg
 	$(BIN)/face-encode demo/portrait.jpg -f
 	$(BIN)/face-decode demo/portrait.face -f
-	$(BIN)/face-link demo --headless --seconds 20 --record demo/side-by-side.mp4 -f
+	$(BIN)/face-link demo --seconds 20 --record demo/side-by-side.mp4 -f
 
 test: .venv/has-test
 	$(BIN)/python -m pytest
