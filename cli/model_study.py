@@ -208,9 +208,7 @@ def match(
         table.append([path, result.distance, result.similarity, verdict])
     if target and (output or known is not study.known):
         files.write_file(target, model_bytes(study.knowing(known)), force or not output)
-    _report(
-        output, as_json, rows, ["photo", "from face space", f"similarity (needs {known.threshold:.2f})", "match"], table
-    )
+    _report(output, as_json, rows, ["photo", "from face space", "similarity", "match"], table)
 
 
 def _study(model_path: Path | None) -> "Study":

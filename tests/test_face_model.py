@@ -118,6 +118,16 @@ def test_the_shipped_model_can_be_studied(run, portrait_path):
     assert found["is_face"] and found["nearest"] is None
 
 
+def test_someone_else_does_not_match_an_added_face(run, portrait_path, talk_path):
+    with open_clip(talk_path) as clip:
+        Path("caller.png").write_bytes(picture_bytes(next(iter(clip)), ".png"))
+    answer(run, "match", portrait_path, "--add", "Grace", "-o", "m.fwm")
+    assert [row["known"] for row in answer(run, "match", portrait_path, "caller.png", "--model", "m.fwm")] == [
+        True,
+        False,
+    ]
+
+
 def test_warps(run, faces):
     results = {result["warp"]: result for result in answer(run, "warps", faces, "--grey", "--test", "1[12]")}
     assert len(results) == 6

@@ -14,6 +14,8 @@ from .appearance import Appearance
 
 FARTHEST_FACE = 1.2  # from face space: what is left unexplained is then stronger than the mean face itself
 LEAST_THRESHOLD = 0.4
+ADDED_THRESHOLD = 0.8  # faces from outside the training set have their camera in common, and seem more alike
+MOST_THRESHOLD = 0.95
 MOST_COMPARED = 1000  # known faces that the threshold is learnt from
 
 
@@ -47,7 +49,7 @@ def enrol(model: Appearance, names: Sequence[str], people: Sequence[str], parame
     weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-9)
     some, whose = weights[:MOST_COMPARED], np.array(people[:MOST_COMPARED])
     rivals = np.where(whose[:, None] != whose, some @ some.T, 0).max(axis=1, initial=0) if len(some) else [0]
-    threshold = float(np.clip(np.percentile(rivals, 90), LEAST_THRESHOLD, 0.95))
+    threshold = float(np.clip(np.percentile(rivals, 90), LEAST_THRESHOLD, MOST_THRESHOLD))
     return KnownFaces(tuple(names), weights, np.zeros((0, model.frame.length), np.float16), threshold)
 
 
@@ -63,11 +65,14 @@ def match(known: KnownFaces, face: Probe, detected: bool = True) -> Match:
     is_face = detected and face.distance < FARTHEST_FACE
     if not (is_face and known.names):
         return Match(face.distance, is_face, None, None, False)
-    similarities = known.weights @ face.weights
-    similarities[len(similarities) - len(known.residuals) :] += known.residuals @ face.residual
-    best = int(similarities.argmax())
-    similarity = float(similarities[best])
-    return Match(face.distance, True, known.names[best], similarity, similarity >= known.threshold)
+    similarities, needed = known.weights @ face.weights, np.full(len(known.names), known.threshold)
+    added = slice(len(known.names) - len(known.residuals), None)
+    similarities[added] += known.residuals @ face.residual
+    unexplained = 1 - np.square(known.weights[added]).sum(axis=1)  # and all the more so, the less the model spans them
+    needed[added] = np.clip(unexplained, ADDED_THRESHOLD, MOST_THRESHOLD)
+    enough = similarities >= needed
+    best = int((similarities + 2 * enough).argmax())
+    return Match(face.distance, True, known.names[best], float(similarities[best]), bool(enough[best]))
 
 
 def with_face(known: KnownFaces, name: str, face: Probe) -> KnownFaces:

@@ -15,7 +15,7 @@ from ..arrays import Floats, Picture, Progress
 from ..finder import find_subject, turned_back
 from . import annotations
 
-MOST_PHOTOS = 20_000
+MOST_PHOTOS = 10_000
 MOST_HELD_BYTES = 256 << 20  # of pixels; further photos are read again for each pass
 PHOTO_SUFFIXES = {*pictures.SUFFIXES, ".heif", ".jfif", ".jpe", ".pnm"}
 
@@ -58,8 +58,10 @@ def gather(
         if not any(matches(path, folder, [pattern]) for path in paths):
             raise ValueError(f"no photo in {folder} matches {pattern!r}")
     paths = [path for path in paths if matches(path, folder, only or ["*"]) and not matches(path, folder, leave_out)]
-    if not 0 < len(paths) <= MOST_PHOTOS:
-        raise ValueError(f"{folder} holds {len(paths)} photos to use, and a model takes up to {MOST_PHOTOS}")
+    if not paths:
+        raise ValueError(f"{folder} holds no photos to use")
+    if len(paths) > MOST_PHOTOS:
+        raise ValueError(f"{folder} holds {len(paths):,} photos, and a model takes {MOST_PHOTOS:,} at most")
 
     photos: list[Photo] = []
     held = 0

@@ -8,10 +8,7 @@ import numpy as np
 
 from ..arrays import Progress
 from ..fitting import match_points
-from ..geometry import POSE, Geometry
 from ..model import Model, load_model
-from ..priors import sizes_of
-from ..shape import to_complex, to_points
 from ..subject import cut_portrait
 from .layers import plain_tables
 from .stills import Example, first_textures, learn_backdrop, learn_face, subject_of, take_backdrops, visible_geometry
@@ -34,7 +31,7 @@ def train_model(examples: Iterable[Example], *, grey: bool = False, progress: Pr
     frame, generous, textures = first_textures(portraits, progress)
     face = learn_face(textures, int(np.clip(2 * len(portraits), *FACE_MODES)), shipped.face.priors.judge)
     fitted = portraits[:: 1 + len(portraits) // FITTED]
-    geometry = visible_geometry(frame, _poseless(generous, frame.points), face, fitted)
+    geometry = visible_geometry(frame, generous, face, fitted)
 
     # The textures stand; only what the shape says of them has to be put in terms of the new shape modes.
     before, after = (shapes.modes.reshape(len(shapes.modes), -1).T for shapes in (generous, geometry))
@@ -44,18 +41,6 @@ def train_model(examples: Iterable[Example], *, grey: bool = False, progress: Pr
     backdrops = take_backdrops(frame, geometry, face, portraits, replace(textures, placements=placements))
     backdrop = learn_backdrop(*backdrops, BACKDROP_MODES, shipped.backdrop.priors.judge)
     return Model(frame, geometry, plain_tables(), face, grey, backdrop)
-
-
-def _poseless(geometry: Geometry, points: int) -> Geometry:
-    """The same shapes by modes that cannot zoom, turn or shift the face. Fits would drift along any that could."""
-    mean = to_complex(geometry.mean)
-    pose = to_points(np.stack([mean, 1j * mean, np.ones_like(mean), np.full_like(mean, 1j)])).reshape(POSE, -1)
-    moves = geometry.modes.reshape(len(geometry.modes), -1) * geometry.spreads[:-POSE, None]
-    moves -= np.linalg.lstsq(pose.T[: 2 * points], moves.T[: 2 * points])[0].T @ pose
-    mixes, sizes, _ = np.linalg.svd(moves[:, : 2 * points], full_matrices=False)
-    spreads = sizes[: 2 * points - POSE] / np.linalg.norm(geometry.modes[0, :points])
-    modes = (mixes.T[: len(spreads)] @ moves / spreads[:, None]).reshape(len(spreads), -1, 2)
-    return replace(geometry, modes=modes, sizes=np.r_[sizes_of(spreads), geometry.sizes[-POSE:]])
 
 
 def portrait_of(example: Example, grey: bool = False) -> Example:
