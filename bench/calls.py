@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from ..channel.profile import Profile
-from ..channel.profiles import PROFILES
+from ..channel.profiles import DEFAULT_PROFILE, PROFILES
 from ..channel.radio import Radio, Transit
 from ..codec import Region, VideoEncoder
 from ..link.plan import VideoPlan, carries_video, plan_video
@@ -31,7 +31,6 @@ SECONDS = 25
 SETTLING = 5  # seconds at the start that are not scored
 SEEDS = 3
 KEY_SECONDS = (2, 6)
-QUICK_PROFILES = ("hf-2400",)
 METHOD = (
     f"Each clip is played forwards and backwards for {SECONDS} s through the simulated radio, with {SEEDS} seeds, and "
     f"scored from {SETTLING} s on. PSNR is that of whatever is on the screen, frozen or not. Delay runs from capture "
@@ -42,24 +41,26 @@ METHOD = (
 )
 
 
-def compare_calls(subjects: Subjects, settings: Settings, runner: Runner) -> Report:
+def compare_calls(subjects: Subjects, profiles: Sequence[Profile], settings: Settings, runner: Runner) -> Report:
+    """With no profiles, all the built-in ones that carry video are taken."""
     peers, missing = choose((X265, AV1), settings.peers)
-    names = QUICK_PROFILES if settings.quick else [name for name, link in PROFILES.items() if carries_video(link)]
-    profiles = [PROFILES[name] for name in names]
+    notes = [*missing, *subjects.left_out]
+    if not profiles and settings.quick:
+        profiles = [PROFILES[DEFAULT_PROFILE]]
+    elif not profiles:
+        profiles = [profile for profile in PROFILES.values() if carries_video(profile)]
+        notes.append(f"These carry no video: {', '.join(name for name in PROFILES if PROFILES[name] not in profiles)}.")
     jobs = {}
-    for index, subject in enumerate(subjects.usable):
-        for profile in profiles:
-            for loss in LOSSES:
-                jobs[index, Ours.name, profile.name, loss] = Job(
-                    our_call, subject, settings.ours, settings.region, profile, loss
-                )
-        for fps in sorted({_plan(profile).fps for profile in profiles}):
-            alike = {profile: _plan(profile) for profile in profiles if _plan(profile).fps == fps}
-            for peer in peers:
-                jobs[index, peer.name, "", fps] = Job(peer_calls, subject, peer, settings.region, alike, settings.quick)
+    for subject, profile in product(subjects.usable, profiles):
+        for loss in LOSSES:
+            job = Job(our_call, subject, settings.ours, settings.region, profile, loss)
+            jobs[subject.name, Ours.name, profile.name, loss] = job
+        for peer in peers:
+            job = Job(peer_calls, subject, peer, settings.region, profile, _plan(profile), settings.quick)
+            jobs[subject.name, peer.name, profile.name, 0] = job
     records = [
-        {"name": subjects.usable[index].name, "codec": codec, **point}
-        for (index, codec, *_), points in runner.run("calls", jobs).items()
+        {"name": name, "codec": codec, "profile": link, **point}
+        for (name, codec, link, _), points in runner.run("calls", jobs).items()
         for point in points
     ]
     codecs = [Ours.name, *(peer.name for peer in peers)]
@@ -79,18 +80,10 @@ def compare_calls(subjects: Subjects, settings: Settings, runner: Runner) -> Rep
         rows = {codec: [cell(codec, loss) for loss in LOSSES] for codec in codecs}
         return Table(f"{name}: {figures[figure][0]}", "loss (%)", LOSSES, rows, figures[figure][1], chart="linear")
 
-    no_video = [name for name, link in PROFILES.items() if not carries_video(link)]
-    notes = [f"These profiles carry no video: {', '.join(no_video)}.", *missing, *subjects.left_out]
-    headline = [table(name, figure) for name in QUICK_PROFILES for figure in figures]
-    details = [table(name, figure) for name in names if name not in QUICK_PROFILES for figure in figures]
-    return Report(
-        f"Calls over radios: {settings.region} region, {len(subjects.usable)} measured",
-        METHOD,
-        notes,
-        headline,
-        details,
-        records,
-    )
+    headline = [table(profile.name, "psnr") for profile in profiles]
+    details = [table(profile.name, figure) for profile in profiles for figure in ("frozen", "delay")]
+    title = f"Calls over radios: {settings.region} region, {len(subjects.usable)} measured"
+    return Report(title, METHOD, notes, headline, details, records)
 
 
 def our_call(subject: Subject, ours: Ours, region: Region, profile: Profile, loss: int) -> list[Point]:
@@ -108,30 +101,26 @@ def our_call(subject: Subject, ours: Ours, region: Region, profile: Profile, los
         }
         for seed in _seeds(loss)
     )
-    return [{"profile": profile.name, "loss": loss, **_score(call, region, runs)}]
+    return [{"loss": loss, **_score(call, region, runs)}]
 
 
 def peer_calls(
-    subject: Subject, peer: Peer, region: str, profiles: dict[Profile, VideoPlan], quick: bool
+    subject: Subject, peer: Peer, region: str, profile: Profile, plan: VideoPlan, quick: bool
 ) -> list[Point]:
-    """The profiles share one frame rate, and so one search for the peer's settings."""
-    plans = list(profiles.values())
-    call = _looped(subject, plans[0].fps)
-    rates = [plan.net_rate - 8 * plan.fps for plan in plans]  # each frame also needs a byte for its length
-    best: dict[tuple[str, int], Point] = {(profile.name, loss): {} for profile in profiles for loss in LOSSES}
+    call = _looped(subject, plan.fps)
+    rate = plan.net_rate - 8 * plan.fps  # each frame also needs a byte for its length
+    best: dict[int, Point] = {loss: {} for loss in LOSSES}
     for seconds in KEY_SECONDS[: 1 if quick else None]:
         tuner = Tuner(peer, call, region, seconds * call.fps)
-        curve = tuner.curve(min(rates), max(rates), quick)
-        for profile, plan, rate in zip(profiles, plans, rates, strict=True):
-            if not (trial := tuner.filling(curve, rate)):
-                continue
-            decoded = tuner.decode(trial.data)
-            for loss in LOSSES:
-                radios = (Radio(replace(profile, loss=loss / 100), seed) for seed in _seeds(loss))
-                runs = (replay(trial.sizes, decoded, seconds * call.fps, plan, radio) for radio in radios)
-                point = {**_score(call, region, runs), "key_seconds": seconds}
-                best[profile.name, loss] = max(best[profile.name, loss], point, key=lambda point: point.get("psnr", 0))
-    return [{"profile": name, "loss": loss, **point} for (name, loss), point in best.items()]
+        if not (trial := tuner.filling(tuner.curve(rate, rate, quick), rate)):
+            continue
+        decoded = tuner.decode(trial.data)
+        for loss in LOSSES:
+            radios = (Radio(replace(profile, loss=loss / 100), seed) for seed in _seeds(loss))
+            runs = (replay(trial.sizes, decoded, seconds * call.fps, plan, radio) for radio in radios)
+            point = {**_score(call, region, runs), "key_seconds": seconds}
+            best[loss] = max(best[loss], point, key=lambda point: point.get("psnr", 0))
+    return [{"loss": loss, **point} for loss, point in best.items()]
 
 
 def replay(sizes: Sequence[int], decoded: Array, key_interval: int, plan: VideoPlan, radio: Radio) -> Shown:

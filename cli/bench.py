@@ -174,15 +174,20 @@ def video(**shared: Any) -> None:
 @main.command()
 @_common
 @_compared
+@click.option(
+    "--link", "links", multiple=True, metavar="PROFILE", help="Only this profile or TOML file; may be repeated."
+)
 @options.force
-def link(**shared: Any) -> None:
+def link(links: tuple[str, ...], **shared: Any) -> None:
     """Calls over each simulated radio, at 0 to 30% loss."""
     from ..bench.calls import compare_calls
     from ..bench.subjects import load_clips
+    from ..channel.profiles import load_profile
 
-    run = _Run(**shared)
+    run, profiles = _Run(**shared), [load_profile(name) for name in links]
     with run.running() as runner:
-        report = compare_calls(load_clips(run.folder, runner.progress, run.quick, run.every), run.settings, runner)
+        clips = load_clips(run.folder, runner.progress, run.quick, run.every)
+        report = compare_calls(clips, profiles, run.settings, runner)
     run.deliver(report)
 
 

@@ -75,6 +75,7 @@ def test_link_on_the_sample(run, monkeypatch):
         (("stills", "."), ". holds no photos"),
         (("video", "."), ". holds no clips"),
         (("stills", "--peer", "GIF"), "there is no peer 'GIF'"),
+        (("link", "--link", "lora-longfast"), "lora-longfast cannot carry video"),
         (("stills", "--person", "("), "missing ), unterminated subpattern"),
     ],
 )
