@@ -3,7 +3,6 @@
 import base64
 import time
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from importlib.resources import files
 from typing import Any
 
@@ -33,10 +32,10 @@ def receiver_page(receiver: Receiver, port: int) -> AbstractContextManager[str]:
 
 
 def demo_page(demo: Demo, port: int) -> AbstractContextManager[str]:
-    choices = {**PROFILES, demo.radio.profile.name: demo.radio.profile}
+    choices = {**PROFILES, demo.profile.name: demo.profile}
 
     def state() -> Reply:
-        profile = demo.radio.profile
+        profile = demo.profile
         sent = {"title": "Sent", "status": "", "detail": demo.note, "picture": _data_url(demo.sent)}
         packets = [[packet.fate, len(packet.data) / profile.max_packet] for packet in demo.meter.packets.copy()]
         return json_reply(
@@ -52,9 +51,9 @@ def demo_page(demo: Demo, port: int) -> AbstractContextManager[str]:
         if "link" in request:
             if str(request["link"]) not in choices:
                 raise ValueError("no such link")
-            demo.radio.profile = choices[request["link"]]
+            demo.profile = choices[request["link"]]
         if "loss" in request:
-            demo.radio.profile = replace(demo.radio.profile, loss=request["loss"])
+            demo.set_loss(request["loss"])
         if request.get("outage"):
             demo.add_outage(time.monotonic(), OUTAGE_SECONDS)
         return json_reply({})

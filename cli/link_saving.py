@@ -118,8 +118,11 @@ class Saver:
             if target.suffix.lower() == _CODED:
                 files.write_live(target, iter(stream.read1, b""), settings.force)
                 self._tell(f"saved {target}")
-            else:
+                return
+            try:
                 self._tell(f"saved {decode_clip(settings, stream, target, lambda *progress: None).summary}")
+            except ValueError as error:  # such as a call that broke off before its first frame; others go on
+                say(f"{target} is not saved: {error}")
 
     def _settings_for(self, target: Path) -> Settings:
         return replace(self._settings, force=self._settings.force and target == self._output)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ..channel.packets import Framing
@@ -41,13 +41,14 @@ class Demo:
     """On a link that cannot carry video, it sends one frame after another as a photo."""
 
     def __init__(self, source: Source, profile: Profile, seed: int, region: Region, model: Model | None = None) -> None:
+        self.profile = profile  # set it to change the link
         self.radio = Radio(profile, seed)
         self.meter = Meter()
         self.sent: Picture | None = None
         self.stream: Stream | None = None  # the one that last put something on the screen
         self.note = ""
         self.started: float | None = None  # when the first packet was coded
-        self._source, self._region, self._model = source, region, model
+        self._source, self._seed, self._region, self._model = source, seed, region, model
         self._receiver = Receiver(model=model)
         self._ending = threading.Event()
         self._closing = threading.Event()
@@ -70,6 +71,10 @@ class Demo:
         """Stop sending. What is on its way still arrives."""
         self._ending.set()
 
+    def set_loss(self, loss: float) -> None:
+        """The sender goes on as it is: on a one-way link it would not know."""
+        self.profile, self.radio.profile = replace(self.profile, loss=loss), replace(self.radio.profile, loss=loss)
+
     def add_outage(self, start: float, seconds: float) -> None:
         self.radio.add_outage(start, seconds)
         self.meter.outage_ends(start + seconds)
@@ -88,6 +93,7 @@ class Demo:
 
     def _relay(self, relay: Relay) -> None:
         while not self._closing.is_set():
+            relay.radio = self.radio
             for transit in relay.step(_TICK):
                 self.meter.carried(transit)
 
@@ -103,7 +109,10 @@ class Demo:
 
     def _send(self, udp: Udp) -> None:
         while not self._ending.is_set():
-            profile = self.radio.profile
+            profile = self.profile
+            if profile.name != self.radio.profile.name:
+                self.radio = Radio(profile, self._seed)  # the old link's queue must not delay the new one
+                time.sleep(2 * _TICK)  # for the relay to take it up
             if self._source.photo or not carries_video(profile):
                 self._send_photo(profile, udp)
             else:
@@ -113,8 +122,7 @@ class Demo:
         self._ended = time.monotonic()
 
     def _is_outdated(self, profile: Profile) -> bool:
-        """Another link restarts the sender. A change of loss does not: a one-way sender would not know of it."""
-        return self._ending.is_set() or self.radio.profile.name != profile.name
+        return self._ending.is_set() or self.profile.name != profile.name
 
     def _send_call(self, profile: Profile, udp: Udp) -> None:
         plan, sender, indices = plan_video(profile), LiveSender(profile, Framing()), itertools.count()

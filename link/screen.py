@@ -9,7 +9,7 @@ from ..models.arrays import Picture
 
 VIDEO_STALE_SECONDS = 1.0
 STILL_STALE_SECONDS = 60.0
-_CATCH_UP = 0.95  # frames play a little fast, so that the delay always sinks to the least that the link allows
+_CATCH_UP = 0.98  # frames play a little fast, so that the delay always sinks to the least that the link allows
 _MOST_QUEUED_SECONDS = 2.0
 
 

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import socket
@@ -53,6 +54,17 @@ def test_both_ways_through_a_tnc_on_tcp():
             assert kiss.receive(0.01) is None
             tnc.sendall(pack_kiss(b"noise") + pack_kiss(pack_ui(b"in", "N1CALL-2")))
             assert kiss.receive(5) == (b"in", "N1CALL-2")
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+def test_both_ways_through_a_serial_port():
+    tnc, port = os.openpty()
+    frame = pack_kiss(pack_ui(bytes(range(256)), "N0CALL"))
+    with os.fdopen(tnc, "r+b", 0) as wire, os.fdopen(port), closing(Kiss(os.ttyname(port), "N0CALL")) as kiss:
+        kiss.send(bytes(range(256)))
+        assert wire.read(999) == frame
+        wire.write(frame)
+        assert kiss.receive(5) == (bytes(range(256)), "N0CALL")
 
 
 @pytest.mark.skipif(not shutil.which("atest"), reason="needs Dire Wolf")

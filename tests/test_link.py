@@ -98,9 +98,11 @@ def test_a_recording_travels_as_a_file_also_from_a_pipe(run, start, tmp_path, ta
 def test_ctrl_c_in_the_middle_of_a_call_keeps_what_came(run, start, tmp_path, ear, talk_path):
     run("face-link", "send", talk_path, "--to", ear.getsockname()[1], "--fps", 5)
     receiver, port = start("receive", "--listen", 0, "-o", "call.mp4", "--headless")
+    likeness = Framing().unpack(ear.recv(999, socket.MSG_PEEK)).payload  # alone, it is a call without a frame
     while Framing().unpack(packet := ear.recv(999)).kind == Kind.LIVE:
         ear.sendto(packet, ("127.0.0.1", port))
     assert Framing().unpack(ear.recv(999)).kind == Kind.END
+    ear.sendto(Framing(Framing().unpack(packet).stream ^ 1).pack(Kind.LIVE, likeness), ("127.0.0.1", port))
     ear.sendto(Framing().pack(Kind.LATER_7, b""), ("127.0.0.1", port))
     wait_for(receiver, "upgrade")
     assert interrupt(receiver)[0] == 0
