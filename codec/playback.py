@@ -56,7 +56,7 @@ class Playback:
         if entry.portrait:
             self._forget()
             self._animation = Animation(
-                motion_of(self.model), self.model.backdrop, likeness_of(self.model, entry.portrait)
+                self.model, likeness_of(self.model, entry.portrait)
             )
             self._grey, self.likenesses = entry.portrait.grey, self.likenesses + 1
         if entry.cue == Cue.HOLD:
@@ -133,7 +133,7 @@ class LossyPlayback(Playback):
         self._number, self.lost = opened.number + len(entries), self.lost + gap
         missed = [self._play(Entry(Cue.HOLD)) for _ in range(min(gap, LONGEST_GAP * self.settings.fps))]
         self._next += gap - len(missed)
-        self._animation = self._likeness and Animation(motion_of(self.model), self.model.backdrop, self._likeness)
+        self._animation = self._likeness and Animation(self.model, self._likeness)
         return missed + [self._play(entry) for entry in entries]
 
     def _gap(self, packet: LossyPacket) -> int:
@@ -149,7 +149,7 @@ class LossyPlayback(Playback):
 
     def _refined(self, likeness: Likeness, *changes: Change) -> Likeness:
         for change in changes:
-            vectors = refined(motion_of(self.model), self.model.backdrop, likeness.texture, likeness.backdrop, change)
+            vectors = refined(self.model, likeness.texture, likeness.backdrop, change)
             likeness = replace(likeness, texture=vectors[0], backdrop=vectors[1])
         return likeness
 

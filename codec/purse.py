@@ -6,6 +6,8 @@ EARLY_LEAD, EARLY_SECONDS = 2.0, 5.0  # the stream may run this far ahead of its
 REPAYMENT = 0.25  # seconds of lead given back per second
 HORIZON = 2.0  # seconds over which a surplus or a debt is evened out
 OCTAVES_PER_STEP = 0.25  # of bits
+KEPT_SHARE = 0.35  # of a frame's bits, kept for each of a clip's last frames so that they still move
+CLOSING_BITS = 40
 AGILITY = 0.12
 FINEST_STEP, COARSEST_STEP = 0, 43
 
@@ -34,8 +36,9 @@ class Purse:
         time = self.frame / self._fps
         limit = self._rate * (time + min(EARLY_LEAD, self._lead + max(EARLY_SECONDS - time, 0) * 2 * REPAYMENT))
         if self._frames:
+            kept = self._idle + (KEPT_SHARE * self._rate / self._fps if self.frame else 0)
             limit = min(
-                limit, self._rate * self._frames / self._fps // 8 * 8 - (self._frames - self.frame - 1) * self._idle
+                limit, self._rate * self._frames / self._fps // 8 * 8 - (self._frames - self.frame - 1) * kept
             )
         return limit - self._spent - closing_bits
 
@@ -45,7 +48,7 @@ class Purse:
         frames = max(min(HORIZON * self._fps, left), 1)
         then = (self.frame + frames) / self._fps
         lead = min(self._lead * 0.6 + max(EARLY_SECONDS - then, 0) * REPAYMENT, (left - frames) / self._fps * REPAYMENT)
-        return (self._rate * (then + lead) - self._spent) / frames
+        return (self._rate * (then + lead) - self._spent - CLOSING_BITS) / frames
 
 
 class Stepper:

@@ -29,12 +29,12 @@ class Take:
         self._motion = motion_of(source.model)
         self.likeness = likeness_of(source.model, portrait)
         self.restart()
-        self._follower = Follower(source.model.frame, source.model.plain, self.animation, source.subject)
+        self._follower = Follower(self.animation, source.subject)
         self._usual, self._frames = self.likeness.texture, 0
 
     def restart(self) -> None:
         """Go back to the likeness, as each packet for a lossy link does."""
-        self.animation = Animation(self._motion, self._model.backdrop, self.likeness)
+        self.animation = Animation(self._model, self.likeness)
 
     def fit(self, source: Source, step: int) -> Fit:
         return self._follower.fit(self.animation, source.subject, step)
@@ -59,7 +59,7 @@ class Take:
 
     def refinement(self, source: Source, k: int | None, room: float) -> Change:
         """A change of at most `room` bits that brings the likeness nearer to how the person has usually looked."""
-        layer, history = self._motion.change, History(self._motion, True, k)
+        layer, history = self._model.change, History(self._motion, True, k)
         amounts = layer.analyse(self._usual - self.likeness.texture, layer.count)
         backdrop = self._backdrop_error(source, self.likeness.backdrop, self.animation.vertices)
 
@@ -75,7 +75,7 @@ class Take:
             step += 1
         change = tried[1] if tried[0] <= room else Change(step)
         texture, behind = refined(
-            self._motion, self._model.backdrop, self.likeness.texture, self.likeness.backdrop, change
+            self._model, self.likeness.texture, self.likeness.backdrop, change
         )
         self.likeness = replace(self.likeness, texture=texture, backdrop=behind)
         return change

@@ -25,10 +25,9 @@ LIKENESS_SECONDS = 2.0  # of the rate: every later frame builds on it
 LIKENESS_SHARE = 0.3  # of a short clip
 LEAST_LIKENESS_SECONDS = 0.5  # a new person waits until this much can be spent on them
 LOSSY_LIKENESS_SECONDS, LOSSY_LIKENESS_BITS = 0.42, 720
-FIRST_STEP = 4  # a frame's step, above the likeness's
+FIRST_STEP = 40  # the first change's step is a third of the way from the likeness's to this
 BLINK_SECONDS = 0.25  # a face that is lost for no longer than this is held
 BACKDROP_SECONDS = 0.4
-PATTERN = (0,)
 
 
 class VideoEncoder:
@@ -166,7 +165,7 @@ class VideoEncoder:
             return
         take = self._take = Take(source, portraits[0])
         self.k = max(self.k, appearance_count(self._model, take.portrait))
-        self._stepper = Stepper(take.portrait.step + (0 if self._loss else FIRST_STEP))
+        self._stepper = Stepper(take.portrait.step if self._loss else (2 * take.portrait.step + FIRST_STEP) // 3)
         if isinstance(packer, LossyPacker):
             packer.begin(take)
             self._code_change(packer, take, source)
@@ -192,7 +191,6 @@ class VideoEncoder:
         history, fair = packer.script.history, self._purse.fair() - packer.frame_overhead
         assert history
         step = usual = self._stepper.choose(fair)
-        step = min(max(step + PATTERN[history.age % len(PATTERN)], STEPS[0]), STEPS[-1])
         fit = take.fit(source, step)
         if self._loss and not history.age:
             take.restart()

@@ -165,7 +165,7 @@ def code_refinement(coder: Coder, model: Model, k: int | None, number: int, chan
 def _code_residuals(coder: Coder, model: Model, history: History, change: Change) -> None:
     if not coder.flag(8, not len(change.texture)):
         values, clues = sized(change.texture, history.audible(change.step)), history.clues(change.step, change.motion)
-        change.texture = code_layer(coder, motion_of(model).change.priors, change.step, values, clues)
+        change.texture = code_layer(coder, motion_of(model).priors, change.step, values, clues)
     if model.backdrop:
         change.backdrop_offset = code_optional(coder, 16, BACKDROP_OFFSETS, change.backdrop_offset)
         if change.backdrop_offset is not None:

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from .arrays import Array, Floats
 from .geometry import POSE, Geometry
-from .layer import Layer
-from .motion import BLENDS, MEMORY, Borrowing, Change, Motion, motion_step
+from .model import Model
+from .motion import BLENDS, FIXED_SLOTS, MEMORY, Borrowing, Change, motion_step
 from .priors import step_size
+
+BLUR = np.array([1, 4, 6, 4, 1], np.float32) / 16  # takes out detail that has gone stale, or that motion has smeared
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +27,17 @@ class Likeness:
 class Animation:
     """Every update is a blend or a sum, so a difference in rounding between two machines never grows."""
 
-    def __init__(self, motion: Motion, backdrop_layer: Layer | None, likeness: Likeness) -> None:
-        self.motion, self.backdrop_layer = motion, backdrop_layer
-        self.geometry: Geometry = motion.geometry.around(likeness.shape)
+    def __init__(self, model: Model, likeness: Likeness) -> None:
+        assert model.motion
+        self.model, self.motion = model, model.motion
+        self.geometry: Geometry = self.motion.geometry.around(likeness.shape)
         self.parameters = np.zeros(self.geometry.count)
         self.parameters[-POSE:] = self.geometry.pose_parameters(*likeness.pose)
         self.first_vertices = self.vertices
         self.texture, self.backdrop = likeness.texture, likeness.backdrop
         self._speed: Floats | None = None
         self._memory = np.empty((MEMORY, *self.texture.shape), np.float32)
-        self._memory[0], self._stored = self.texture, 1
+        self._memory[:FIXED_SLOTS], self._stored = (self.texture, self._blurred()), 0
 
     @property
     def vertices(self) -> Array:
@@ -41,8 +45,8 @@ class Animation:
 
     @property
     def memory(self) -> Floats:
-        """The likeness's own texture, then the latest ones, each new one replacing the oldest."""
-        return self._memory[: min(self._stored, MEMORY)]
+        """The fixed slots, then the latest textures, each new one replacing the oldest."""
+        return self._memory[: FIXED_SLOTS + self._stored]
 
     def expected_parameters(self) -> Floats:
         return self.parameters if self._speed is None else self.parameters + self.motion.momentum * self._speed
@@ -61,21 +65,24 @@ class Animation:
         self.parameters = parameters
         for borrowing in change.borrowings:
             self.texture = self.borrowed(self.texture, borrowing)
-        self.texture, self.backdrop = refined(self.motion, self.backdrop_layer, self.texture, self.backdrop, change)
+        self.texture, self.backdrop = refined(self.model, self.texture, self.backdrop, change)
         if change.is_remembered:
             self.remember()
 
     def remember(self) -> None:
-        self._memory[1 + (self._stored - 1) % (MEMORY - 1)] = self.texture
+        self._memory[FIXED_SLOTS + self._stored % (MEMORY - FIXED_SLOTS)] = self.texture
+        self._memory[1] = self._blurred()
         self._stored += 1
 
+    def _blurred(self) -> Floats:
+        canvas = self.model.face.canvas
+        return canvas.pack(np.asarray(cv2.sepFilter2D(canvas.unpack(self.texture), -1, BLUR, BLUR), np.float32))
 
-def refined(
-    motion: Motion, backdrop_layer: Layer | None, texture: Floats, backdrop: Floats | None, change: Change
-) -> tuple[Floats, Floats | None]:
+
+def refined(model: Model, texture: Floats, backdrop: Floats | None, change: Change) -> tuple[Floats, Floats | None]:
     """The two vectors, with the change's parameters added."""
     if len(change.texture):
-        texture = texture + motion.change.combine(change.texture * step_size(change.step))
-    if backdrop_layer and backdrop is not None and change.backdrop_offset is not None:
-        backdrop = backdrop + backdrop_layer.combine(change.backdrop * step_size(change.step + change.backdrop_offset))
+        texture = texture + model.change.combine(change.texture * step_size(change.step))
+    if model.backdrop and backdrop is not None and change.backdrop_offset is not None:
+        backdrop = backdrop + model.backdrop.combine(change.backdrop * step_size(change.step + change.backdrop_offset))
     return texture, backdrop

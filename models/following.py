@@ -15,21 +15,20 @@ from .frame import Frame, resample
 from .kernels import blend_sums
 from .layer import Layer
 from .motion import BLENDS, Borrowing, Change, History, motion_step
-from .priors import Tables, step_size
+from .priors import step_size
 from .quantiser import CLASSES, quantise
 from .rounding import round_parameters
 from .shape import similarity, to_points
 from .subject import Subject, wanted_vector
 
-PULL = 100.0
+PULL = 50.0
 ROUNDS = 2
 CHEAP_MODES = 24  # of each parity
-CHEAP_NOISE = 0.3  # squared steps
-PRICE = 0.3  # squared steps that a bit is worth
-MOTION_PRICE = 0.2
+CHEAP_NOISE = 1.5  # squared steps
+PRICE = 0.42  # squared steps that a bit is worth
+MOTION_PRICE = 0.12
 BORROWING_PRICE = 0.4  # higher, since the residual would have mended part of the same error
 MOST_BORROWINGS = 6
-LANDMARK_TRUST = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,19 +42,19 @@ class Proposal:
 class Follower:
     """One person's face, from the frame in which their likeness was taken."""
 
-    def __init__(self, frame: Frame, tables: Tables, animation: Animation, first: Subject) -> None:
-        self._frame, self._tables = frame, tables
+    def __init__(self, animation: Animation, first: Subject) -> None:
+        self._frame, self._tables = animation.model.frame, animation.model.plain
         self._first_points = first.points
         # The likeness was fitted to the texture, a little off the tracker's points; it should stay just so far off.
-        self._bias = animation.vertices[: frame.points] - first.points
+        self._bias = animation.vertices[: self._frame.points] - first.points
         self._matched = self._fitted = animation.parameters
 
     def fit(self, animation: Animation, subject: Subject, step: int) -> Fit:
-        frame, geometry, layer = self._frame, animation.geometry, animation.motion.change
+        frame, geometry, layer = self._frame, animation.geometry, animation.model.change
         turn, _ = similarity(to_points(self._first_points), to_points(subject.points))
         subject = replace(subject, points=subject.points + turn * self._bias)
         matched = match_points(frame, geometry, subject.points, self._matched)
-        start = self._fitted + (matched - self._matched) * LANDMARK_TRUST
+        start = self._fitted + matched - self._matched
         glance = _glance(frame, layer.canvas, subject, geometry.vertices(start), animation.texture)
         _, texture = choose_borrowings(animation, glance, step, 2)
         modes, spreads = _leading(layer)
@@ -67,7 +66,7 @@ class Follower:
         return fit
 
     def propose(self, animation: Animation, history: History, subject: Subject, fit: Fit, step: int) -> Proposal:
-        layer, levels = animation.motion.change, history.motion_levels(step)
+        layer, levels = animation.model.change, history.motion_levels(step)
         missing = (fit.parameters - animation.expected_parameters()) / step_size(motion_step(step))
         motion = round_parameters(missing, fit.curvature, levels, self._tables, MOTION_PRICE)
         bits = float(self._tables.costs[0, levels, CLASSES[np.abs(motion)]].sum())

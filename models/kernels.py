@@ -1,12 +1,12 @@
 """The encoder's inner loops over pixels, compiled by Numba. Decoding never imports this."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array
+from .compiling import compiled
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def project(modes: Array, parities: Array, vector: Array) -> Array:
     """Each 8-bit mode's product with its half of the vector, without a floating-point copy of the modes."""
     products = np.empty(len(modes), np.float32)
@@ -19,7 +19,7 @@ def project(modes: Array, parities: Array, vector: Array) -> Array:
     return products
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def blend_sums(memory: Array, texture: Array, wanted: Array, mask: Array) -> tuple[Array, Array]:
     """For each earlier texture, with d its masked difference from this one: d . (wanted - texture), and d . d."""
     toward, lengths = np.zeros(len(memory), np.float32), np.zeros(len(memory), np.float32)
@@ -35,7 +35,7 @@ def blend_sums(memory: Array, texture: Array, wanted: Array, mask: Array) -> tup
     return toward, lengths
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def luma_jacobian(pixels: Array, corners: Array, weights: Array, slopes: Array, moves: Array) -> Array:
     """How each parameter changes the luma of the given frame pixels, folded: (2, entries, parameters).
 

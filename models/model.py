@@ -47,6 +47,12 @@ class Model:
             digest.update(array.data)
         return digest.digest()
 
+    @cached_property
+    def change(self) -> Layer:
+        """The layer in which a video's texture changes."""
+        assert self.motion
+        return self.motion.change_layer(self.face)
+
     def with_extras(self, extras: Mapping[str, Array]) -> "Model":
         return replace(self, extras=extras)
 

@@ -7,14 +7,15 @@ import numpy as np
 from .arrays import Array, Floats, Integers
 from .geometry import Geometry
 from .layer import Layer
-from .priors import OCTAVE, STEP_RATIO, WEIGHT_ONE, logarithm, table_level
+from .priors import OCTAVE, STEP_RATIO, WEIGHT_ONE, Priors, logarithm, table_level
 
 HISTORY_CLUES = 8  # what the change layer's judge is told of earlier frames
-MEMORY = 64  # earlier textures that a frame can borrow from
+MEMORY = 64  # textures that a frame can borrow from
+FIXED_SLOTS = 2  # the first of them: the likeness's own, and the latest one blurred
 WORTH_REMEMBERING = 3  # parameters that are not zero
 BLENDS = 4  # a borrowing goes 1 to 4 quarters of the way
 BACKDROP_CALM = 10  # a backdrop's change is judged as a whole backdrop would be at a step this much coarser
-MOTION_OFFSET = 2
+MOTION_OFFSET = 4  # the step of shape and pose, less that of the texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,16 @@ class Motion:
     geometry: Geometry  # its sizes are those of the change from one frame to the next
     momentum: Floats  # per parameter, the share of its last change that is expected again
     regions: Floats  # (regions, entries): soft masks, such as the mouth's
-    change: Layer
+    modes: Integers  # with `units` and `parities`, as in a layer: they replace the face's modes that change most
+    units: Floats
+    parities: Integers
+    order: Integers  # the change layer's modes, as indices into these followed by the face's
+    priors: Priors
+
+    def change_layer(self, face: Layer) -> Layer:
+        pairs = (self.modes, face.modes), (self.units, face.units), (self.parities, face.parities)
+        modes, units, parities = (_gathered(own, shared, self.order) for own, shared in pairs)
+        return Layer(face.canvas, face.mean * 0, modes, units, parities, np.zeros((0, 0)), self.priors)
 
 
 @dataclass(frozen=True)
@@ -63,9 +73,9 @@ class History:
         """`afresh`: the first change is from the likeness to some later moment, and so is large."""
         self._motion, self._afresh, self._k = motion, afresh, k
         self.age = 0
-        self.remembered = 1
+        self.remembered = FIXED_SLOTS
         self.step = self._usual_step = 0
-        self._recent, self._usual = np.zeros((2, motion.change.count))
+        self._recent, self._usual = np.zeros((2, len(motion.order)))
         self._moves = np.zeros(motion.geometry.count, np.int64)
 
     @property
@@ -74,7 +84,7 @@ class History:
 
     def audible(self, step: int) -> int:
         """How many of the change layer's modes are sent: more than of a still's, as errors add up over frames."""
-        count = self._motion.change.priors.audible(step - 2)
+        count = self._motion.priors.audible(step - 2)
         return count if self._k is None else min(count, self._k)
 
     def motion_levels(self, step: int) -> Integers:
@@ -89,8 +99,8 @@ class History:
         return table_level(logarithm(typical + 8) - 8 * OCTAVE)
 
     def clues(self, step: int, motion: Integers) -> Array:
-        priors, everything = self._motion.change.priors, slice(0, self._motion.change.count)
-        clues = np.empty((self._motion.change.count, HISTORY_CLUES))
+        priors, everything = self._motion.priors, slice(0, len(self._motion.order))
+        clues = np.empty((len(self._motion.order), HISTORY_CLUES))
         clues[:, 0], clues[:, 1] = logarithm(self._recent + 16), logarithm(self._usual + 4)
         clues[:, 2:5] = priors.pooled(self._recent + self._usual, everything)
         clues[:, 5] = logarithm(np.abs(motion).sum() + 1)
@@ -109,3 +119,10 @@ class History:
         self._moves = (self._moves * (span - 1) + np.abs(change.motion) * WEIGHT_ONE) // span
         self.age, self.step = self.age + 1, change.step
         self.remembered = min(self.remembered + change.is_remembered, MEMORY)
+
+
+def _gathered(first: Array, second: Array, indices: Integers) -> Array:
+    """Rows of the two arrays laid end to end, without a copy of them both."""
+    rows = second[np.maximum(indices - len(first), 0)]
+    rows[indices < len(first)] = first[indices[indices < len(first)]]
+    return rows

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array, Floats, Integers
+from .compiling import compiled
 from .priors import CLASS_STARTS, LARGEST, Priors, step_size
 from .trellis import NEXT_STATE
 
@@ -50,7 +50,7 @@ def quantise(
     return Quantised(np.copysign(sent, amounts).astype(np.int64), bits, gain)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _viterbi(
     wanted: Array, levels: Array, costs: Array, price: float, state: int, next_state: Array, classes: Array
 ) -> tuple[Array, Array, int, float]:

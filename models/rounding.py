@@ -1,9 +1,9 @@
 """Rounding a fitted shape and pose, each parameter making up for the error of those before."""
 
 import numpy as np
-from numba import njit
 
 from .arrays import Array, Floats, Integers
+from .compiling import compiled
 from .priors import LARGEST, Tables
 from .quantiser import CLASSES
 
@@ -24,7 +24,7 @@ def round_parameters(
     return _search(np.linalg.solve(stiff, curvature @ wanted), factor, stiffness, costs * price, CLASSES)
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _search(wanted: Array, factor: Array, stiffness: Array, costs: Array, classes: Array) -> Array:
     """Babai's nearest planes, keeping the best few candidates at each parameter."""
     chosen, totals = np.zeros((1, len(wanted)), np.int64), np.zeros(1)

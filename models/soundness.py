@@ -9,7 +9,7 @@ from .geometry import POSE, Geometry
 from .layer import LIGHTING, Layer
 from .mesh import signed_areas
 from .motion import HISTORY_CLUES, Motion
-from .priors import CLASS_STARTS, CLUES, LEVELS, OCTAVE, TOTAL_BITS, Tables
+from .priors import CLASS_STARTS, CLUES, LEVELS, OCTAVE, TOTAL_BITS, Priors, Tables
 from .restorer import Restorer, weight_shapes
 from .roster import Roster
 
@@ -36,20 +36,22 @@ def check_parts(
     _check_frame(frame)
     _check_geometry(geometry, frame)
     _check_tables(plain, 1)
-    _check_layer(face, frame.shape, len(geometry.modes), 0)
+    _check_layer(face, frame.shape, len(geometry.modes))
     if backdrop:
-        _check_layer(backdrop, (SIDE, SIDE), FACE_CLUES + geometry.count - 2, 0)
+        _check_layer(backdrop, (SIDE, SIDE), FACE_CLUES + geometry.count - 2)
     if restorer:
         for name, shape in weight_shapes(frame.shape).items():
             _require("restorer", name in restorer.weights)
             _fits("restorer", restorer.weights[name], "f", shape, -1e3, 1e3)
     if motion:
         _check_geometry(motion.geometry, frame)
-        _check_layer(motion.change, frame.shape, 0, HISTORY_CLUES)
+        _check_modes(motion, len(face.canvas.places))
+        count = range(LIGHTING + 1, MOST_MODES + 1)
+        _fits("order of modes", motion.order, "i", (count,), 0, len(motion.modes) + face.count - 1)
+        _check_priors(motion.priors, len(motion.order), HISTORY_CLUES)
         _fits("momentum", motion.momentum, "f", (motion.geometry.count,), -0.9, 0.9)
         _fits("regions", motion.regions, "f", (range(1, MOST_WIDTH), len(face.canvas.places)), 0, 1)
         _require("regions", motion.regions.dtype == np.float32)
-        _require("motion", np.array_equal(motion.change.canvas.places, face.canvas.places))
     if roster:
         _fits("roster", roster.amounts, "f", (range(1, MOST_PEOPLE + 1), range(1, face.count + 1)))
 
@@ -80,8 +82,8 @@ def _check_tables(tables: Tables, quantisers: int) -> None:
     _require("tables", (tables.frequencies.sum(axis=-1) == 1 << TOTAL_BITS).all())
 
 
-def _check_layer(layer: Layer, shape: tuple[int, int], leads: int, extra_clues: int) -> None:
-    canvas, priors, judge = layer.canvas, layer.priors, layer.priors.judge
+def _check_layer(layer: Layer, shape: tuple[int, int], leads: int) -> None:
+    canvas = layer.canvas
     sheet = shape[0] * shape[1] * 3 // 4
     _fits("canvas", canvas.size, "i", (2,))
     _fits("canvas", canvas.places, "i", (range(1, sheet + 1),), 0, sheet - 1)
@@ -90,12 +92,21 @@ def _check_layer(layer: Layer, shape: tuple[int, int], leads: int, extra_clues: 
     _fits("canvas", canvas.gains, "f", (entries,), 1e-3, 1e3)
     _fits("canvas", canvas.sources, "i", (sheet,), 0, entries - 1)
     _fits("mean texture", layer.mean, "f", (2, entries))
-    _require("modes", layer.modes.dtype == np.int8 and layer.modes.shape[1:] == (entries,))
-    count = layer.count
-    _require("modes", LIGHTING < count <= MOST_MODES and layer.mean.dtype == canvas.gains.dtype == np.float32)
-    _fits("modes", layer.units, "f", (count,), 0, 1)
-    _fits("modes", layer.parities, "u", (count,), 0, 1)
-    _fits("leads", layer.leads, "f", (leads, range(count + 1)))
+    _check_modes(layer, entries)
+    _require("modes", layer.count > LIGHTING and layer.mean.dtype == canvas.gains.dtype == np.float32)
+    _fits("leads", layer.leads, "f", (leads, range(layer.count + 1)))
+    _check_priors(layer.priors, layer.count, 0)
+
+
+def _check_modes(holder: Layer | Motion, entries: int) -> None:
+    modes = holder.modes
+    _require("modes", modes.dtype == np.int8 and modes.shape[1:] == (entries,) and len(modes) <= MOST_MODES)
+    _fits("modes", holder.units, "f", (len(modes),), 0, 1)
+    _fits("modes", holder.parities, "u", (len(modes),), 0, 1)
+
+
+def _check_priors(priors: Priors, count: int, extra_clues: int) -> None:
+    judge = priors.judge
     _fits("sizes", priors.sizes, "i", (count,), *SIZES)
     _fits("stages", priors.stage_ends, "i", (range(1, MOST_WIDTH),), 1, count)
     _require("stages", (np.diff(priors.stage_ends) > 0).all() and priors.stage_ends[-1] == count)

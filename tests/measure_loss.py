@@ -32,10 +32,14 @@ class Replay:
 
     def play(self, packets, header, wanted):
         """The number of live frames, and the quality of those of them that are wanted. Only these are painted."""
-        playback, painter, live, qualities = start_playback(header, None), Painter(SIDE), 0, {}
+        counter, playback = start_playback(header, None, scenes=False), start_playback(header, None)
+        painter, live, qualities = Painter(SIDE), 0, {}
         for _, packet in packets:
+            indices = [moment.index for moment in counter.push(packet) if moment.status == "live"]
+            live += len(indices)
+            if indices and not any(index in wanted for index in indices):
+                continue  # packets made for loss stand alone, so this changes no other frame
             for moment in playback.push(packet):
-                live += moment.status == "live"
                 if moment.status == "live" and moment.index in wanted:
                     qualities[moment.index] = self.quality(moment.index, painter.frame(playback, moment).picture)
         return live, qualities
@@ -49,21 +53,21 @@ class Replay:
 
 
 def measure(subject):
-    replay, sample = Replay(subject), range(0, FRAMES, 3)
-    plain = replay.play(*replay.code(0), sample)[1]
+    replay = Replay(subject)
+    plain = replay.play(*replay.code(0), range(FRAMES))[1]
     packets, header = replay.code(LOSS)
     whole = replay.play(packets, header, range(FRAMES))[1]
     rows = []
     for seed in SEEDS:
         chain = BurstLoss(seed)
         kept = [packet for packet in packets if not chain.drops(LOSS, BURST)]
-        live, lossy = replay.play(kept, header, range(seed, FRAMES, 29))
+        live, lossy = replay.play(kept, header, range(10 * seed, FRAMES, 10 * len(SEEDS)))
         row = [100 * (1 - live / FRAMES), np.mean([whole[index] - lossy[index] for index in lossy])]
         joined = 10 + 21 * seed
         for seconds in (4, 15):
             # What is on the screen by then: the last frame of the last packet that came.
             heard = [packet for packet in packets if joined <= packet[0] <= joined + seconds * FPS]
-            shown = replay.play(heard, header, range(heard[-1][0] - 2, heard[-1][0] + 1))[1]
+            shown = replay.play(heard, header, range(heard[-1][0] - 1, heard[-1][0] + 1))[1]
             last = max(shown, default=None)
             reference = last and (replay.still_quality(last) if seconds == 4 else whole[last])
             row.append(shown[last] - reference if last else np.nan)

@@ -7,11 +7,13 @@ from made_faces import made_faces
 
 from facewire.models.finder import find_subject
 from facewire.models.lab import matching, storage
-from facewire.models.lab.building import Recipe, build_appearance, normalise_lighting
+from facewire.models.lab.annotations import read_annotation
+from facewire.models.lab.building import Recipe, analysed, build_appearance, normalise_lighting
 from facewire.models.lab.errors import errors_of, mean_error, sweep
 from facewire.models.lab.photos import Photo, gather
 from facewire.models.lab.search_training import train_search
 from facewire.models.lab.warps import WARPS
+from facewire.models.shape import procrustes
 
 STEGMANN = {
     "shape": [39.34, 12.66, 8.22, 5.92, 4.64, 4.32, 3.45, 2.69, 2.43, 2.18],
@@ -130,3 +132,14 @@ def test_table_5_1(shared):
     model, _ = build_appearance(gather(shared / "imm", only=["*-1?"], leave_out=["0[234]-*"]), Recipe())
     for part, most in (("shape", 0.3), ("texture", 0.7), ("combined", 0.7)):
         assert np.abs(getattr(model, part).percentages[:10] - STEGMANN[part]).mean() <= most
+
+
+@pytest.mark.shared
+def test_the_thesis_aligned_relative_coordinates(shared):
+    paths = sorted((shared / "imm").glob("*.asf"))
+    frontal = [path for path in paths if path.match("*-1?.asf") and not path.match("0[234]-*")]
+    for chosen, printed in ((frontal, [42.48, 11.95, 7.07]), (paths, [46.60, 17.02, 6.48])):
+        shapes = procrustes(np.array([read_annotation(path).points for path in chosen]))[1]
+        modes, _ = analysed(shapes.reshape(len(chosen), -1), 100)
+        assert modes.percentages[:3] == pytest.approx(printed, abs=0.005)
+    assert [modes.needed_for(share) for share in (25, 50, 80, 98)] == [1, 2, 6, 41]

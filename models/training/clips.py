@@ -16,20 +16,23 @@ from ..layer import LIGHTING, Layer
 from ..layout import BROWS, EYES, LIPS, MESH
 from ..model import Model
 from ..motion import HISTORY_CLUES, History, Motion
+from ..pca import eigenmodes
 from ..placing import fit_still, round_fit
 from ..priors import sizes_of, step_size
 from ..quantiser import quantise
 from ..subject import Subject, take_texture, wanted_vector
 from .judging import Case, train_judge
-from .layers import finish_layer, plain_judge
-from .modes import learn_modes, lighting_modes
+from .layers import amounts_of, learn_priors, plain_judge, round_modes
+from .modes import Taper, localised, tapered_covariance
 from .shapes import most_visible
 from .stills import Example, counted, subject_of
 
 Clip = Sequence[Example]  # about ten frames a second
 
 MOTION_MODES = 56
-CHANGE_MODES = 2200
+OWN_MODES = 900  # this many of the face's modes are rotated to suit changes; the others serve as they are
+TAPER: Taper = ((0.3, 1e4), (0.5, 14.0), (0.2, 8.0))
+STALE_SHARE = 0.25  # of a face mode's spread: fine detail changes little, but the likeness has missed it
 LONG_LAG = 6  # frames; the modes must also span slow changes
 STILL_SHARE = 0.15  # of the variance: whole faces stand in for the speakers that the clips lack
 USUAL_STEP = 19
@@ -38,7 +41,16 @@ RESTART_ODDS = 12  # frames, in the runs that imitate a lossy link
 ROUGHEST_ROUNDING = 0.02  # the next frame mends what rounding a mode spoils
 
 
-def regions_of(frame: Frame, canvas: Canvas) -> Floats:
+def train_motion(
+    model: Model, generous: Geometry, clips: Sequence[Clip], faces: Floats, progress: Progress | None
+) -> Motion:
+    """`generous` has every candidate shape mode. `faces` are vectors of whole faces."""
+    draft = replace(model, motion=_draft_motion(model, generous))
+    motion = _learn_motion(draft, *_watch_clips(draft, clips, progress), faces)
+    return _judged(replace(model, motion=motion), clips, progress)
+
+
+def _regions(frame: Frame, canvas: Canvas) -> Floats:
     """Soft masks on a vector's entries: the mouth, the eyes with their brows, and all the rest."""
     masks = []
     for names, reach in ((LIPS, 13), (EYES + BROWS, 5)):
@@ -52,16 +64,14 @@ def regions_of(frame: Frame, canvas: Canvas) -> Floats:
     return np.clip([canvas.pack(np.dstack([mask] * 3))[0] / whole for mask in masks], 0, 1).astype(np.float32)
 
 
-def watch_clips(
-    model: Model, draft: Motion, clips: Sequence[Clip], progress: Progress | None
-) -> tuple[list[Floats], Floats, Floats]:
+def _watch_clips(model: Model, clips: Sequence[Clip], progress: Progress | None) -> tuple[list[Floats], Floats, Floats]:
     """With nothing quantised: each clip's track of parameters, the mean curvature, and the textures' changes."""
     tracks, curvatures, changes = [], [], []
     for clip in counted(clips, "Following clips", progress):
         first = subject_of(model.frame, clip[0])
         likeness = _likeness(model, first, 4)
-        animation = Animation(draft, None, likeness)
-        follower, track, textures = Follower(model.frame, model.plain, animation, first), [], [likeness.texture]
+        animation = Animation(model, likeness)
+        follower, track, textures = Follower(animation, first), [], [likeness.texture]
         for example in clip[1:]:
             subject = subject_of(model.frame, example)
             fit = follower.fit(animation, subject, USUAL_STEP)
@@ -79,17 +89,17 @@ def watch_clips(
     return tracks, np.mean(curvatures, axis=0), np.array(changes)
 
 
-def draft_motion(model: Model, generous: Geometry) -> Motion:
+def _draft_motion(model: Model, generous: Geometry) -> Motion:
     """Enough to follow clips with: every candidate shape mode, and the face's own modes as cheap changes."""
     priors = replace(model.face.priors, sizes=model.face.priors.sizes - sizes_of(np.array(12.0)))
-    regions = regions_of(model.frame, model.face.canvas)
-    return Motion(generous, np.zeros(generous.count), regions, replace(model.face, priors=priors))
+    face, regions = model.face, _regions(model.frame, model.face.canvas)
+    no_modes = face.modes[:0], face.units[:0], face.parities[:0]
+    return Motion(generous, np.zeros(generous.count), regions, *no_modes, np.arange(face.count), priors)
 
 
-def learn_motion(
-    model: Model, draft: Motion, tracks: list[Floats], curvature: Floats, changes: Floats, faces: Floats
-) -> Motion:
-    """`faces` are vectors of whole faces."""
+def _learn_motion(model: Model, tracks: list[Floats], curvature: Floats, changes: Floats, faces: Floats) -> Motion:
+    draft = model.motion
+    assert draft
     lagged = np.concatenate([track[lag:, :-POSE] - track[:-lag, :-POSE] for track in tracks for lag in (1, LONG_LAG)])
     covariance = lagged.T @ lagged / len(lagged) + np.diag(draft.geometry.spreads[:-POSE] ** 2) * 0.03
     geometry = most_visible(draft.geometry, covariance, curvature, MOTION_MODES)
@@ -104,41 +114,62 @@ def learn_motion(
     before, after = np.concatenate([move[:-1] for move in moves]), np.concatenate([move[1:] for move in moves])
     momentum = np.clip((before * after).sum(axis=0) / (before * before).sum(axis=0) - 0.1, 0, 0.6)
     geometry = replace(geometry, sizes=sizes_of(np.abs(after - momentum * before).mean(axis=0) * 1.2))
-    return Motion(geometry, momentum, draft.regions, _learn_change(model.face, changes, faces))
+    return _with_change_modes(replace(draft, geometry=geometry, momentum=momentum), model.face, changes, faces)
 
 
-def train_change_judge(model: Model, motion: Motion, clips: Sequence[Clip], progress: Progress | None) -> Motion:
+def _judged(model: Model, clips: Sequence[Clip], progress: Progress | None) -> Motion:
     """Code the clips at all sorts of steps, and train the judge on what the quantiser was asked."""
-    random, cases = np.random.default_rng(0), []
+    random, cases, motion = np.random.default_rng(0), [], model.motion
+    assert motion
     for number, clip in enumerate(counted(clips, "Coding clips", progress)):
         usual, lossy, first = int(random.integers(*STEPS)), number % 5 == 0, subject_of(model.frame, clip[0])
         likeness = _likeness(model, first, usual - (2 if lossy else 6))
-        animation, history = Animation(motion, None, likeness), History(motion)
-        follower = Follower(model.frame, model.plain, animation, first)
+        animation, history = Animation(model, likeness), History(motion)
+        follower = Follower(animation, first)
         for example in clip[1:]:
             if lossy and random.integers(RESTART_ODDS) == 0:
-                animation, history = Animation(motion, None, likeness), History(motion, afresh=True)
+                animation, history = Animation(model, likeness), History(motion, afresh=True)
             subject, step = subject_of(model.frame, example), usual + int(random.integers(-1, 2))
             proposal = follower.propose(animation, history, subject, follower.fit(animation, subject, step), step)
-            cases.append(Case(proposal.amounts, step, history.clues(step, proposal.change.motion).astype(np.float32)))
+            cases.append(Case(proposal.amounts, step, history.clues(step, proposal.change.motion).astype(np.int16)))
             animation.apply(proposal.change)
             history.note(proposal.change)
-    priors = train_judge(motion.change.priors, [cases[index] for index in random.permutation(len(cases))], 2000)
-    return replace(motion, change=replace(motion.change, priors=priors))
+    priors = train_judge(motion.priors, [cases[index] for index in random.permutation(len(cases))], 2000)
+    return replace(motion, priors=priors)
 
 
-def _learn_change(face: Layer, changes: Floats, faces: Floats) -> Layer:
-    lighting = lighting_modes(face.canvas, face.mean)
-    coarse = face.modes[: 16 * LIGHTING] * face.units[: 16 * LIGHTING, None]
-    faces = faces - face.mean
+def _with_change_modes(motion: Motion, face: Layer, changes: Floats, faces: Floats) -> Motion:
+    modes, faces = face.modes * face.units[:, None], faces - face.mean
     for parity in (0, 1):  # what tells people apart most is not what changes in one of them
-        known = coarse[face.parities[: len(coarse)] == parity]
+        known = modes[: 16 * LIGHTING][face.parities[: 16 * LIGHTING] == parity]
         faces[:, parity] -= 0.8 * faces[:, parity] @ known.T @ known
     faces *= np.sqrt(np.mean(changes**2) / np.mean(faces**2))
     samples = np.concatenate([changes, faces[: int(STILL_SHARE * len(changes))]])
-    modes, parities = learn_modes(face.canvas, samples, CHANGE_MODES, lighting)
-    mean, clues, judge = np.zeros_like(face.mean), np.zeros((len(samples), 0)), plain_judge(HISTORY_CLUES)
-    return finish_layer(face.canvas, mean, modes, parities, samples, clues, judge, 0, ROUGHEST_ROUNDING)
+
+    ranking = np.argsort(-np.abs(amounts_of(modes, face.parities, samples)).mean(axis=0), kind="stable")
+    busy, kept = ranking[:OWN_MODES], ranking[OWN_MODES:]
+    halves = []
+    for parity in (0, 1):
+        span = np.linalg.qr(modes[busy[face.parities[busy] == parity]].T)[0].T
+        covariance = tapered_covariance(face.canvas, samples[:, parity], TAPER, span[:0])
+        halves.append(localised(eigenmodes(span @ covariance @ span.T)[0] @ span))
+    own, parities = np.concatenate(halves), np.repeat(np.array([0, 1], np.uint8), [len(half) for half in halves])
+
+    modes = np.concatenate([own, modes[kept]])
+    amounts = amounts_of(modes, np.r_[parities, face.parities[kept]], samples)
+    spreads = np.abs(amounts).mean(axis=0) * 1.4
+    spreads[len(own) :] = np.hypot(spreads[len(own) :], STALE_SHARE * face.spreads[kept])
+    spreads[: len(own)] = np.maximum(spreads[: len(own)], np.quantile(spreads[len(own) :], 0.9))
+    order = np.argsort(-spreads, kind="stable")
+    rounded, units = round_modes(own, spreads[: len(own)], ROUGHEST_ROUNDING)
+    return replace(
+        motion,
+        modes=rounded,
+        units=units,
+        parities=parities,
+        order=np.r_[np.arange(len(own)), len(own) + kept][order].astype(np.int16),
+        priors=learn_priors(amounts[:, order], spreads[order], np.abs(modes[order]), plain_judge(HISTORY_CLUES)),
+    )
 
 
 def _likeness(model: Model, subject: Subject, step: int) -> Likeness:

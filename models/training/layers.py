@@ -42,9 +42,7 @@ def finish_layer(
     roughest: float = ROUGHEST_ROUNDING,
 ) -> Layer:
     """`clues` has a row for each vector: what the decoder knows by then. The first `fixed` modes keep their places."""
-    amounts = np.empty((len(centred), len(modes)), np.float32)
-    for parity in (0, 1):
-        amounts[:, parities == parity] = centred[:, parity] @ modes[parities == parity].T
+    amounts = amounts_of(modes, parities, centred)
     gram = clues.T @ clues
     ridge = np.diag(np.diag(gram) * 200 / len(clues) + 1e-6)  # a few hundred faces say little about correlation
     leads = np.linalg.solve(gram + ridge, clues.T @ amounts).astype(np.float32)
@@ -55,12 +53,24 @@ def finish_layer(
     # Modes learned from few faces fit those too well, so the later ones look more idle than they will be.
     spreads = np.maximum(spreads[order], 2500 / np.arange(1, len(order) + 1) ** 0.8 / (1 + len(centred) / 300))
     modes = modes[order]
+    priors = learn_priors(amounts[:, order], spreads, np.abs(modes), judge)
+    rounded, units = round_modes(modes, spreads, roughest)
+    return Layer(canvas, mean, rounded, units, parities[order], leads[:, order[:LED_MODES]], priors)
+
+
+def amounts_of(modes: Floats, parities: Integers, centred: Floats) -> Floats:
+    amounts = np.empty((len(centred), len(modes)), np.float32)
+    for parity in (0, 1):
+        amounts[:, parities == parity] = centred[:, parity] @ modes[parities == parity].T
+    return amounts
+
+
+def round_modes(modes: Floats, spreads: Floats, roughest: float) -> tuple[Integers, Floats]:
+    """As 8-bit numbers and their units, no finer than their spreads call for, so that they compress."""
     noise = np.minimum(ROUNDING_NOISE / spreads**2, roughest)
     units = np.maximum(np.abs(modes).max(axis=1) / 127, np.sqrt(12 * noise / modes.shape[1])).astype(np.float32)
     rounded = np.round(modes / units[:, None])
-    units = (1 / np.linalg.norm(rounded, axis=1)).astype(np.float32)
-    priors = learn_priors(amounts[:, order], spreads, np.abs(modes), judge)
-    return Layer(canvas, mean, rounded.astype(np.int8), units, parities[order], leads[:, order[:LED_MODES]], priors)
+    return rounded.astype(np.int8), (1 / np.linalg.norm(rounded, axis=1)).astype(np.float32)
 
 
 def learn_priors(amounts: Floats, spreads: Floats, footprints: Floats, judge: Judge) -> Priors:

@@ -66,7 +66,7 @@ def learn_modes(canvas: Canvas, centred: Floats, count: int, given: Floats) -> t
     ranked = np.sort(np.concatenate([variances for _, variances in fine]))[::-1]
     least = max(ranked[: count - len(given) - 2 * broad_count][-1], ranked[0] * 1e-7)
     even, odd = (
-        _localised(np.concatenate([first, modes[variances >= least]]))
+        localised(np.concatenate([first, modes[variances >= least]]))
         for first, (modes, variances) in zip(broad, fine, strict=True)
     )
     return np.concatenate([given, even, odd]), np.repeat(np.array([0, 1], np.uint8), [len(given) + len(even), len(odd)])
@@ -117,7 +117,7 @@ def _positions(canvas: Canvas) -> tuple[Integers, Integers]:
     return rows, columns
 
 
-def _localised(modes: Floats) -> Floats:
+def localised(modes: Floats) -> Floats:
     start = GLOBAL_MODES
     while start < len(modes) - 1:
         end = 2 * start if 2.5 * start < len(modes) else len(modes)

@@ -20,7 +20,7 @@ from ..priors import step_size
 from ..subject import Subject, cut_portrait, importance
 from ..tracker import Tracker
 from ..window import WindowFollower
-from .clips import Clip, draft_motion, learn_motion, train_change_judge, watch_clips
+from .clips import Clip, train_motion
 from .judging import Case, train_judge
 from .layers import plain_judge, plain_tables
 from .restoring import Lessons, train_restorer
@@ -41,7 +41,7 @@ FACE_MODES, BACKDROP_MODES, DRAFT_MODES = 6400, 2000, 600
 DRAFT_FACES, FITTED_FACES = 2000, 800
 HELD_BACK = 16  # one face in this many is kept from the modes, so that the judges learn from strangers
 FEWEST_PORTRAITS = 200
-RESTORER_UPDATES = 20500
+RESTORER_UPDATES = 60000
 SHAPE_STEPS, FACE_STEPS, BACKDROP_STEPS = (10, 26), (6, 29), (14, 35)
 CLIP_FPS = 10
 SHORTEST_CLIP, LONG_CLIP = 10, 50  # frames; a long clip is also played backwards
@@ -55,37 +55,34 @@ def train_full_model(folder: Path, progress: Progress | None = None) -> Model:
             f"{folder}: the full recipe needs {FEWEST_PORTRAITS} faces in portraits/, and a face in clips/"
         )
     frame, generous, geometry, textures = _fitted_textures(portraits, progress)
+    face, lessons = _face_layer(frame, geometry, portraits, textures)
+    model = Model(frame, geometry, plain_tables(), face)
+    model = replace(model, backdrop=_backdrop_layer(model, portraits, textures))
+    motion = train_motion(model, generous, clips, textures.vectors[-DRAFT_FACES:], progress)
+    return replace(model, motion=motion, restorer=train_restorer(face, lessons, RESTORER_UPDATES, progress))
+
+
+def _face_layer(
+    frame: Frame, geometry: Geometry, portraits: Sequence[Example], textures: Textures
+) -> tuple[Layer, Lessons]:
+    """The layer, and the faces in its terms for the restorer to learn from."""
     held = len(portraits) // HELD_BACK
-
-    face = learn_face(
-        Textures(textures.canvas, textures.placements[held:], textures.vectors[held:]), FACE_MODES, plain_judge()
-    )
+    taught = Textures(textures.canvas, textures.placements[held:], textures.vectors[held:])
+    face = learn_face(taught, FACE_MODES, plain_judge())
     expected, amounts = _amounts(face, textures.vectors, textures.placements[:, :-POSE])
-    face = _judged(face, amounts[:held], FACE_STEPS)
-    canvas, vectors, clues = take_backdrops(frame, geometry, face, portraits, textures)
-    backdrop = learn_backdrop(canvas, vectors[held:], clues[held:], BACKDROP_MODES, face.priors.judge)
-    backdrop = _judged(backdrop, _amounts(backdrop, vectors[:held], clues[:held])[1], BACKDROP_STEPS)
-
     weights = [
         cv2.resize(importance(frame, subject_of(frame, portrait), geometry.vertices(placement)), None, fx=0.5, fy=0.5)
         for portrait, placement in zip(portraits, textures.placements, strict=True)
     ]
     lessons = Lessons(textures.vectors, expected, amounts, np.array(weights, np.float16))
-    model = Model(
-        frame,
-        geometry,
-        plain_tables(),
-        face,
-        False,
-        backdrop,
-        train_restorer(face, lessons, RESTORER_UPDATES, progress),
-    )
+    return _judged(face, amounts[:held], FACE_STEPS), lessons
 
-    draft = draft_motion(model, generous)
-    motion = learn_motion(
-        model, draft, *watch_clips(model, draft, clips, progress), textures.vectors[held : held + DRAFT_FACES]
-    )
-    return replace(model, motion=train_change_judge(model, motion, clips, progress))
+
+def _backdrop_layer(model: Model, portraits: Sequence[Example], textures: Textures) -> Layer:
+    held = len(portraits) // HELD_BACK
+    canvas, vectors, clues = take_backdrops(model.frame, model.geometry, model.face, portraits, textures)
+    backdrop = learn_backdrop(canvas, vectors[held:], clues[held:], BACKDROP_MODES, model.face.priors.judge)
+    return _judged(backdrop, _amounts(backdrop, vectors[:held], clues[:held])[1], BACKDROP_STEPS)
 
 
 def _fitted_textures(

@@ -17,7 +17,7 @@ from ..restorer import Restorer, prepare, wiring
 BATCH = 8
 DRAWN_AT_ONCE = 256  # enough for one matrix product to synthesise them efficiently
 STEPS = (6, 29)
-MATRIX_RATE, OTHER_RATE = 0.012, 0.004
+MATRIX_RATE, OTHER_RATE = 0.006, 0.002
 DECAY = 0.02
 MIRRORED_CELL = [1, 0, 3, 2, 4, 5]
 
@@ -31,7 +31,7 @@ class Lessons:
 
 
 class Network:
-    """The wiring's operations in PyTorch. Each weight is made when the wiring first asks for it."""
+    """The wiring's operations in PyTorch, in bfloat16. Each weight is made when the wiring first asks for it."""
 
     def __init__(self) -> None:
         self.matrices: dict[str, Tensor] = {}
@@ -43,7 +43,7 @@ class Network:
         if name not in self.matrices:
             spread = 0.0 if name == "exit" else (0.3 if name.endswith("_out") else 1.0) / inputs**0.5
             self.matrices[name] = (torch.randn(width, inputs) * spread).requires_grad_()
-        kernel = self.matrices[name].view(width, side, side, -1).permute(0, 3, 1, 2)
+        kernel = self.matrices[name].bfloat16().view(width, side, side, -1).permute(0, 3, 1, 2)
         return functional.conv2d(features, kernel, padding=side // 2)
 
     def condition(self, name: str, features: Tensor) -> Tensor:
@@ -51,8 +51,9 @@ class Network:
         if f"{name}_by_step" not in self.others:
             self.others[f"{name}_by_step"] = torch.zeros(2, width, requires_grad=True)
             self.others[f"{name}_by_place"] = torch.zeros(rows, columns, width, requires_grad=True)
-        gain, bias = self.others[f"{name}_by_step"][:, None, :, None, None] * self.coarseness
-        return torch.addcmul(bias, features + self.others[f"{name}_by_place"].permute(2, 0, 1)[None], 1 + gain)
+        gain, bias = (self.others[f"{name}_by_step"][:, None, :, None, None] * self.coarseness).bfloat16()
+        by_place = self.others[f"{name}_by_place"].bfloat16().permute(2, 0, 1)[None]
+        return torch.addcmul(bias, features + by_place, 1 + gain)
 
     def rectify(self, features: Tensor) -> Tensor:
         return torch.relu_(features)
@@ -104,7 +105,7 @@ def _loss(network: Network, inputs: Tensor, coarseness: Tensor, wanted: Tensor, 
         sums = (missing * missing * importance).sum(dim=(2, 3))
         return torch.log(torch.cat([sums[:, :4].sum(dim=1, keepdim=True), sums[:, 4:]], dim=1) + 20)
 
-    change = errors(wanted - wiring(network, inputs)) - errors(wanted)
+    change = errors(wanted - wiring(network, inputs.bfloat16())) - errors(wanted)
     return (change @ torch.tensor([0.75, 0.125, 0.125])).mean()
 
 
@@ -115,7 +116,7 @@ def _muon_step(matrix: Tensor, momentum: Tensor, rate: float) -> None:
         momentum.lerp_(matrix.grad, 0.05)
         direction = matrix.grad.lerp(momentum, 0.95)
         tall = len(direction) > direction.shape[1]
-        direction = (direction.T if tall else direction) / (direction.norm() + 1e-12)
+        direction = ((direction.T if tall else direction) / (direction.norm() + 1e-12)).bfloat16()
         for _ in range(4):
             gram = direction @ direction.T
             direction = torch.addmm(
@@ -149,14 +150,11 @@ def _batches(face: Layer, lessons: Lessons) -> Iterator[tuple[Tensor, ...]]:
             truth = (lessons.vectors[index] - face.mean - expected[row]) * np.float32(contrast) + expected[row]
             cells, wanted = face.canvas.cells(face.mean + vectors[row]), face.canvas.cells(truth - vectors[row])
             importance = lessons.importance[index, :, :, None].astype(np.float32)
-            if random.random() < 0.5:
-                cells, wanted, importance = (
-                    cells[:, ::-1, MIRRORED_CELL],
-                    wanted[:, ::-1, MIRRORED_CELL],
-                    importance[:, ::-1],
-                )
-            inputs, coarseness, scale = prepare(np.ascontiguousarray(cells), step)
-            rows.append((inputs, np.full((1, 1, 1), coarseness), wanted / scale, importance))
-        for start in range(0, DRAWN_AT_ONCE, BATCH):
-            columns = zip(*rows[start : start + BATCH], strict=True)
+            inputs, coarseness, scale = prepare(cells, step)
+            mirrored = prepare(np.ascontiguousarray(cells[:, ::-1, MIRRORED_CELL]), step)[0]
+            condition, wanted = np.full((1, 1, 1), coarseness), wanted / scale
+            rows.append((inputs, condition, wanted, importance))
+            rows.append((mirrored, condition, wanted[:, ::-1, MIRRORED_CELL], importance[:, ::-1]))
+        for batch in random.permutation(len(rows)).reshape(-1, BATCH):
+            columns = zip(*(rows[index] for index in batch), strict=True)
             yield tuple(torch.from_numpy(np.array(column, np.float32)).permute(0, 3, 1, 2) for column in columns)

@@ -58,7 +58,7 @@ def learn_shapes(landmarks: Floats, modes: int) -> tuple[Frame, Geometry]:
     basis = basis + (offsets @ basis.T).T @ offsets @ poses / (len(offsets) + 50) / variances[:, None]
     basis = basis.reshape(len(basis), len(mean), 2) * np.sqrt(len(mean))
     geometry = Geometry(
-        mean=(np.concatenate([mean, mean[outline] + ring]) + (0, BELOW_CENTRE)) / SPAN,
+        mean=(np.concatenate([mean, mean[outline] + ring]) + np.array([0, BELOW_CENTRE])) / SPAN,
         modes=np.concatenate([basis, basis[:, outline]], axis=1) / SPAN,
         pose_units=np.array([1 / np.std(to_complex(mean))] * 2 + [1 / SPAN] * 2),
         sizes=sizes_of(np.r_[np.sqrt(variances / len(mean)), POSE_SPREADS]),
@@ -116,7 +116,7 @@ def _frame(points: Floats, outline: Integers) -> tuple[Frame, Floats]:
     ring = to_points(normals * RING)
     vertices = np.concatenate([points, points[outline] + ring])
     width, height = (np.ceil((np.abs(vertices).max(axis=0) * 2 - 1) / 8) * 8).astype(int)
-    reference = (vertices + ((width - 1) / 2, (height - 1) / 2)).astype(np.float32)
+    reference = (vertices + np.array([width - 1, height - 1]) / 2).astype(np.float32)
     polygon = cv2.convexHull(reference[outline])
     depth = np.array([[cv2.pointPolygonTest(polygon, (x, y), True) for x in range(width)] for y in range(height)])
     margin = -depth.astype(np.float32)

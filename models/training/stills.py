@@ -25,6 +25,7 @@ Item = TypeVar("Item")
 
 CANDIDATE_SHAPE_MODES = 90
 SHAPE_MODES = 40
+BACKDROP_ROUNDING = 0.025  # of a mode's energy; the backdrop is never sent finely
 SURVEY = 300  # faces that are enough for an average
 
 
@@ -123,7 +124,7 @@ def take_backdrops(
 def learn_backdrop(canvas: Canvas, vectors: Floats, clues: Floats, count: int, judge: Judge) -> Layer:
     mean, centred = _centred(vectors)
     modes, parities = learn_modes(canvas, centred, count, mean[:0])
-    return finish_layer(canvas, mean, modes, parities, centred, clues, judge, 0)
+    return finish_layer(canvas, mean, modes, parities, centred, clues, judge, 0, BACKDROP_ROUNDING)
 
 
 def _centred(vectors: Floats) -> tuple[Floats, Floats]:
