@@ -34,7 +34,8 @@ def inspect(model_path: Path | None, as_json: bool) -> None:
     from ..models.lab.study import SHARES
     from ..models.model import SHIPPED
 
-    summary = _study(model_path).summary() | {"file_bytes": (model_path or SHIPPED).stat().st_size}
+    summary = _study(model_path).summary()
+    summary["file_bytes"] = (model_path or SHIPPED).stat().st_size
     if as_json:
         show_json(summary)
         return

@@ -89,7 +89,7 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 def chosen_model(path: Path | None) -> "Model | None":
     """The model that --model names, read once per process. None leaves the codec to pick among the shipped ones."""
-    return path and _read_model(path.resolve(), path.stat().st_mtime_ns)
+    return _read_model(path.resolve(), path.stat().st_mtime_ns) if path else None
 
 
 @lru_cache(maxsize=1)

@@ -7,7 +7,7 @@ from math import ceil, inf
 
 from ..models.model import Model
 from .header import Kind, check, first_byte
-from .packets import LOSSY_OVERHEAD, NO_LIKENESS, Chain, LossyPacket, seal_lossy
+from .packets import LOSSY_OVERHEAD, NO_LIKENESS, Chain, LossyPacket, renewed_name, seal_lossy
 from .portrait import code_portrait
 from .purse import Purse
 from .rangecoder import Writer
@@ -22,10 +22,12 @@ PACKET_BYTES = 200  # a reliable stream's packets span the time that this takes,
 PACKET_SECONDS = (0.2, 1.0)
 LOSSY_PACKET_SECONDS = 1.0
 
-LIKENESS_SECONDS = 3.0  # between repeats, unless that would take more than this share of the rate:
-LIKENESS_SHARE = 0.17
+JOINING_SECONDS = 4.0  # the longest wait for a face, unless repeats would then take more than this share of the rate:
+LIKENESS_SHARE = 0.23
 REFINEMENTS = 3
-REFINEMENT_TURNS = 1.4  # between repeats of refinements, in those of the likeness
+REFINEMENT_SIZE = 0.8  # of the likeness's
+REFINEMENT_TURNS = 2  # between repeats of refinements, in those of the likeness
+RENEWAL_SECONDS = 20  # the shortest life of a likeness that shows the usual look
 PREAMBLE_BITS = 56  # at most, of a lossy packet's load, settings and number
 
 
@@ -70,10 +72,14 @@ class Packer:
     def space(self) -> float:
         return 8 * (self._carrier.largest - self.overhead) - self._writer.bits - END_BITS
 
+    def affordable(self) -> float:
+        return self._purse.most(
+            self._carrier.cost(self.overhead) + 8 + END_BITS + 7 + self._writer.bits - self._charged
+        )
+
     def room(self) -> float:
         """The most bits that the next entry may take."""
-        closing = self._carrier.cost(self.overhead) + 8 + END_BITS + 7 + self._writer.bits - self._charged
-        return min(self.space(), self._purse.most(closing))
+        return min(self.space(), self.affordable())
 
     def add(self, entry: Entry, room: float = inf) -> float | None:
         """Write a frame if it fits the room, and return its bits."""
@@ -122,15 +128,19 @@ class ReliablePacker(Packer):
 
 
 class LossyPacker(Packer):
-    """Frames start afresh from the likeness in each packet. Between packets, the likeness goes round and round."""
+    """Frames start afresh from the likeness in each packet. Between packets, the likeness goes round and round.
+
+    A person's first likeness is one frame's. It soon gives way to one of their usual look, which is then refined:
+    a receiver that lacks refinements then lacks only fine detail.
+    """
 
     def __init__(self, model: Model, settings: Settings, carrier: Carrier, purse: Purse, loss: float) -> None:
         super().__init__(model, settings, carrier, purse, lossy_span(carrier))
         self._loss = loss
         self._name, self._first = NO_LIKENESS, 0
-        self._likeness, self._refinements = b"", list[bytes]()
+        self._likeness, self._refinements, self._is_usual = b"", list[bytes](), False
         self._likeness_due = self._refinement_due = self._period = 0.0
-        self._turn = 0
+        self._begun = self._turn = 0
         self.open()
 
     @property
@@ -139,39 +149,53 @@ class LossyPacker(Packer):
 
     @property
     def frame_overhead(self) -> float:
-        repeats = self._carrier.cost(self.overhead + len(self._likeness)) * (1 + 1 / REFINEMENT_TURNS)
-        return super().frame_overhead + (repeats / self._period if self._period else 0)
+        return super().frame_overhead + self._repeat_bits
 
     def open(self) -> None:
         """Start the packet of frames that begins with the present one."""
         self._writer, self._first = self._preamble(Load.FRAMES), self._purse.frame
         self.script = Script(self._model, self._settings.k, lossy=True)
 
-    def begin(self, take: Take | None) -> None:
-        """Close the last person's packet, and announce the next person, or that nobody is known."""
+    def save(self) -> None:
+        """Once a frame: put bits aside, so that the next repeat is on time."""
+        self._purse.save(self._repeat_bits, self._cost(self._likeness) * (1 + REFINEMENT_SIZE))
+
+    def begin(self, take: Take | None, is_usual: bool = False) -> None:
+        """Close the last likeness's packet, and announce the next likeness, or that nobody is known."""
         self.close()
-        self._name, self._likeness, self._refinements = NO_LIKENESS, b"", []
+        renewed = renewed_name(self._model, self._name)
+        self._name, self._likeness, self._refinements, self._is_usual = NO_LIKENESS, b"", [], is_usual
         if take:
-            self._name = check(self._model, write_still(self._model, take.portrait))
+            self._name = renewed if is_usual else check(self._model, write_still(self._model, take.portrait))
             self._likeness = self._payload(
                 Load.LIKENESS, lambda writer: code_portrait(writer, self._model, take.portrait)
             )
-            seconds = self._carrier.cost(self.overhead + len(self._likeness)) / self._carrier.bitrate / LIKENESS_SHARE
-            self._period = max(seconds, LIKENESS_SECONDS) * self._settings.fps
+            fps, self._begun = self._settings.fps, self._purse.frame
+            seconds = self._cost(self._likeness) / self._carrier.bitrate / LIKENESS_SHARE
+            self._period = max(seconds * fps, JOINING_SECONDS * fps - self._span)
             self._send_part(self._likeness)
             # All that follows is of no use to a receiver that lost it, so its first repeat comes soon.
-            self._likeness_due = self._purse.frame + self._period * (1 if self._loss < 0.03 else 0.3)
-            self._refinement_due = self._purse.frame + 1
+            self._likeness_due = self._begun + self._period * (1 if self._loss < 0.03 else 0.4)
+            self._refinement_due = self._begun + 1
         self.open()
 
+    def wants_renewal(self, take: Take) -> bool:
+        """Between packets of frames: whether a new likeness should take the place of the repeat that is due."""
+        age = self._purse.frame - self._begun
+        if not self._is_due or self._purse.frames_left < 2 * self._period:
+            return False
+        if not self._is_usual:
+            return age >= self._period / 2
+        return age >= RENEWAL_SECONDS * self._settings.fps and self._is_refined and take.has_drifted
+
     def repeat_likeness(self, take: Take, source: Source) -> None:
-        """Between packets of frames: send whichever parts of the likeness are due, and affordable."""
-        size, now = len(self._likeness), self._purse.frame
-        if now + self._span / 2 >= self._likeness_due and self._affords(size):
+        """Between packets of frames: send whichever part of the likeness is due, and affordable."""
+        size, now = int(len(self._likeness) * REFINEMENT_SIZE), self._purse.frame
+        if self._is_due:
             self._send_part(self._likeness)
-            self._likeness_due = max(self._likeness_due, now - self._span) + self._period
-        elif now >= self._refinement_due and self._affords(size):
-            if len(self._refinements) < REFINEMENTS:
+            self._likeness_due = now + self._period
+        elif self._is_usual and now >= self._refinement_due and self._affords(size):
+            if not self._is_refined:
                 number, k = len(self._refinements), self._settings.k
                 change = take.refinement(source, k, 8 * max(size, PREAMBLE_BITS // 4) - PREAMBLE_BITS)
                 self._refinements.append(
@@ -181,11 +205,32 @@ class LossyPacker(Packer):
             else:
                 self._send_part(self._refinements[self._turn % REFINEMENTS])
                 self._turn += 1
-            built = len(self._refinements) == REFINEMENTS
-            self._refinement_due = now + self._period * (REFINEMENT_TURNS if built else 0.3) - self._span / 2
+            self._refinement_due = now + self._period * self._turns - self._span / 2
+
+    @property
+    def _is_refined(self) -> bool:
+        return len(self._refinements) == REFINEMENTS
+
+    @property
+    def _turns(self) -> float:
+        return REFINEMENT_TURNS if self._is_refined else 1
+
+    @property
+    def _is_due(self) -> bool:
+        return self._purse.frame + self._span > self._likeness_due and self._affords(len(self._likeness))
+
+    @property
+    def _repeat_bits(self) -> float:
+        if not self._likeness or self._purse.frames_left < self._period:
+            return 0
+        return self._cost(self._likeness) * (1 + self._is_usual * REFINEMENT_SIZE / self._turns) / self._period
+
+    def _cost(self, payload: bytes) -> int:
+        return self._carrier.cost(self.overhead + len(payload))
 
     def _affords(self, size: int) -> bool:
-        return self._purse.most(self._carrier.cost(self.overhead + size) + self._carrier.cost(2 * self.overhead)) > 0
+        bits = self._carrier.cost(self.overhead + size) + self._carrier.cost(2 * self.overhead)
+        return self._purse.most(bits) + self._purse.savings > 0
 
     def _preamble(self, load: Load) -> Writer:
         writer = Writer()
@@ -199,6 +244,7 @@ class LossyPacker(Packer):
         return writer.finish()
 
     def _send_part(self, payload: bytes) -> None:
+        self._purse.withdraw(self._cost(payload))
         self._send(seal_lossy(self._model, LossyPacket(self._name, self._purse.frame, payload)))
 
     def _seal(self, payload: bytes) -> bytes:

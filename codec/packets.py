@@ -47,6 +47,11 @@ class LossyPacket:
     payload: bytes
 
 
+def renewed_name(model: Model, likeness: bytes) -> bytes:
+    """The name of the next likeness, if it shows the same person."""
+    return check(model, likeness)
+
+
 def seal_lossy(model: Model, packet: LossyPacket) -> bytes:
     first = first_byte(Kind.LOSSY_VIDEO, model)
     body = pack(LABEL, packet.likeness, packet.number % FRAME_NUMBERS).tobytes() + packet.payload

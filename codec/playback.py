@@ -9,7 +9,7 @@ from ..models.model import Model
 from ..models.motion import Change
 from .errors import StreamError
 from .header import Kind, read_first_byte
-from .packets import FRAME_NUMBERS, NO_LIKENESS, Chain, LossyPacket, open_lossy
+from .packets import FRAME_NUMBERS, NO_LIKENESS, Chain, LossyPacket, open_lossy, renewed_name
 from .portrait import Portrait, code_portrait
 from .rangecoder import Reader
 from .synthesis import Scene, animated_scene, likeness_of
@@ -55,11 +55,9 @@ class Playback:
         assert self.settings
         if entry.portrait:
             self._forget()
-            self._animation = Animation(
-                self.model, likeness_of(self.model, entry.portrait)
-            )
+            self._animation = Animation(self.model, likeness_of(self.model, entry.portrait))
             self._grey, self.likenesses = entry.portrait.grey, self.likenesses + 1
-        if entry.cue == Cue.HOLD:
+        if entry.cue == Cue.HOLD or (entry.change and not self._animation and self._last.scene):
             moment = Moment(
                 self._next, "frozen" if self._last.status == "live" else self._last.status, self._last.scene
             )
@@ -70,10 +68,8 @@ class Playback:
         else:
             if entry.change and self._scenes:
                 self._animation.apply(entry.change)
-            shown = (self.model, self._animation, self.settings.aspect, entry.step, self._grey)
-            moment = Moment(
-                self._next, "live", animated_scene(*shown) if self._scenes else None, self._last.status == "live"
-            )
+            scene = animated_scene(self._animation, self.settings.aspect, self._grey) if self._scenes else None
+            moment = Moment(self._next, "live", scene, self._last.status == "live")
         self._last, self._next = moment, self._next + 1
         return moment
 
@@ -110,9 +106,10 @@ class LossyPlayback(Playback):
         self.settings = self.settings or settings
         gap = self._gap(opened)
         if opened.likeness != self._names[-1] and gap >= 0:
+            if opened.likeness != renewed_name(self.model, self._names[-1]):
+                self._forget()
             self._names.append(opened.likeness)
             self._likeness, self._refinements = None, {}
-            self._forget()
         if opened.likeness != self._names[-1]:
             return []
         if load == Load.LIKENESS and not self._likeness:
@@ -133,7 +130,7 @@ class LossyPlayback(Playback):
         self._number, self.lost = opened.number + len(entries), self.lost + gap
         missed = [self._play(Entry(Cue.HOLD)) for _ in range(min(gap, LONGEST_GAP * self.settings.fps))]
         self._next += gap - len(missed)
-        self._animation = self._likeness and Animation(self.model, self._likeness)
+        self._animation = Animation(self.model, self._likeness) if self._likeness else None
         return missed + [self._play(entry) for entry in entries]
 
     def _gap(self, packet: LossyPacket) -> int:

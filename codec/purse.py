@@ -16,12 +16,25 @@ class Purse:
     def __init__(self, bitrate: int, fps: int, frame_count: int | None, lead: float, idle_bits: float) -> None:
         """`lead` is the most seconds ahead of the rate from 5 s on. `idle_bits` is the least a frame can cost."""
         self._rate, self._fps, self._frames, self._lead, self._idle = bitrate, fps, frame_count, lead, idle_bits
-        self._spent = 0.0
+        self._spent = self.savings = 0.0
         self.frame = 0
 
     @property
     def is_last_frame(self) -> bool:
         return self.frame + 1 == self._frames
+
+    @property
+    def frames_left(self) -> float:
+        return self._frames - self.frame if self._frames else inf
+
+    def save(self, bits: float, goal: float) -> None:
+        """Count bits as spent ahead of a large packet. With none to save, the savings are free again."""
+        bits = min(bits, goal - self.savings, max(self.most(2 * self._rate / self._fps), 0)) if bits else -self.savings
+        self._spent, self.savings = self._spent + bits, self.savings + bits
+
+    def withdraw(self, bits: float) -> None:
+        bits = min(bits, self.savings)
+        self._spent, self.savings = self._spent - bits, self.savings - bits
 
     def spend(self, bits: float) -> None:
         self._spent += bits
@@ -37,14 +50,12 @@ class Purse:
         limit = self._rate * (time + min(EARLY_LEAD, self._lead + max(EARLY_SECONDS - time, 0) * 2 * REPAYMENT))
         if self._frames:
             kept = self._idle + (KEPT_SHARE * self._rate / self._fps if self.frame else 0)
-            limit = min(
-                limit, self._rate * self._frames / self._fps // 8 * 8 - (self._frames - self.frame - 1) * kept
-            )
+            limit = min(limit, self._rate * self._frames / self._fps // 8 * 8 - (self._frames - self.frame - 1) * kept)
         return limit - self._spent - closing_bits
 
     def fair(self) -> float:
         """What each frame from this one on should take, all overheads included."""
-        left = self._frames - self.frame if self._frames else inf
+        left = self.frames_left
         frames = max(min(HORIZON * self._fps, left), 1)
         then = (self.frame + frames) / self._fps
         lead = min(self._lead * 0.6 + max(EARLY_SECONDS - then, 0) * REPAYMENT, (left - frames) / self._fps * REPAYMENT)

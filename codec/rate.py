@@ -9,8 +9,9 @@ from ..models.quantiser import PRICE
 
 Result = TypeVar("Result")
 
-OCTAVES_PER_STEP = 0.28  # of bits, typically
-OCTAVES_PER_PRICE = 0.28  # of bits, per doubling of the price
+SLOPE = 0.28  # octaves of bits per step, and about as many per doubling of the price
+SATURATING_BITS = 12000  # by here the slope has halved, as most modes are already sent
+LEAST_FILLED = 0.975
 MOST_PRICE = 1e12  # at which nothing is worth sending
 LEAST_PRICE = 0.01
 LAST_RESORTS = 8
@@ -29,7 +30,7 @@ def search_step(bits_at: Callable[[int], float], room: float, guess: int, steps:
     step = min(max(guess, steps[0]), steps[-1])
     while step not in excess:
         excess[step] = log2(max(bits_at(step), 1) / max(room, 1))
-        step = min(max(step + round(excess[step] / OCTAVES_PER_STEP), steps[0]), steps[-1])
+        step = min(max(step + round(excess[step] / _slope(room)), steps[0]), steps[-1])
     return min(excess, key=lambda tried: abs(excess[tried]))
 
 
@@ -47,11 +48,16 @@ def fill_room(
         tried = attempt(price, number)
         if tried.bits <= room:
             fitting.append(tried)
-        if fitting and (number + 1 >= tries or room - spare <= tried.bits <= room or price == LEAST_PRICE):
+        enough = room - spare if number + 1 < tries else LEAST_FILLED * room
+        if fitting and (max(fit.bits for fit in fitting) >= enough or price == LEAST_PRICE):
             break
         miss = max(tried.bits, 1) / max(room - spare / 2, 1)
-        price *= miss ** (1 / OCTAVES_PER_PRICE / (1 + min(number, 8) / 8))
+        price *= miss ** (1 / _slope(room) / (1 + min(number, 8) / 8))
         if not fitting and number + 2 >= tries:
             price *= 1 + 0.02 * 5 ** (number + 2 - tries)
         price = min(max(price, LEAST_PRICE), MOST_PRICE)
     return sorted(fitting, key=lambda tried: tried.loss)
+
+
+def _slope(bits: float) -> float:
+    return SLOPE / (1 + max(bits, 0) / SATURATING_BITS)

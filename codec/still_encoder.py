@@ -14,7 +14,7 @@ from .portrait import Region
 from .portrait_encoder import choose_portraits
 from .source import check_options, check_picture, own_landmarks, take_source
 from .still import BUDGETS, OVERHEAD, write_still
-from .synthesis import face_vector, placement_of, texture_of
+from .synthesis import placement_of, still_texture
 
 LEAST_USED = 0.97
 
@@ -70,6 +70,5 @@ def encode_still(
             f"{budget} bytes cannot place so small a face in this picture: give more, or let it be cropped"
         )
     data, portrait = written[0]
-    texture = texture_of(model, face_vector(model, portrait), portrait.step, portrait.grey)
-    quality = source.quality(model.geometry.vertices(placement_of(portrait)), texture)
+    quality = source.quality(model.geometry.vertices(placement_of(portrait)), still_texture(model, portrait))
     return EncodedStill(data, appearance_count(model, portrait), quality)

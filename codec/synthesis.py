@@ -67,9 +67,14 @@ def backdrop_vector(model: Model, portrait: Portrait) -> Floats | None:
     return model.backdrop.mean + model.backdrop.combine(amounts)
 
 
-def texture_of(model: Model, vector: Floats, step: float, grey: bool) -> Floats:
-    cells = model.face.canvas.cells(vector)
-    return _toned(from_cells(model.restorer.restore(cells, step) if model.restorer else cells), grey)
+def still_texture(model: Model, portrait: Portrait) -> Floats:
+    cells = model.face.canvas.cells(face_vector(model, portrait))
+    return _toned(from_cells(model.restorer.restore(cells, portrait.step) if model.restorer else cells), portrait.grey)
+
+
+def video_texture(model: Model, vector: Floats, grey: bool) -> Floats:
+    """Without the restorer, which would double a frame's time and gain little."""
+    return _toned(model.face.canvas.unpack(vector), grey)
 
 
 def backdrop_of(model: Model, vector: Floats | None, grey: bool) -> Floats | None:
@@ -80,7 +85,7 @@ def scene_of(model: Model, portrait: Portrait) -> Scene:
     return Scene(
         portrait.aspect,
         model.geometry.vertices(placement_of(portrait)),
-        texture_of(model, face_vector(model, portrait), portrait.step, portrait.grey),
+        still_texture(model, portrait),
         backdrop_of(model, backdrop_vector(model, portrait), portrait.grey),
     )
 
@@ -95,18 +100,19 @@ def likeness_of(model: Model, portrait: Portrait) -> Likeness:
     )
 
 
-def animated_scene(model: Model, animation: Animation, aspect: int, step: float, grey: bool) -> Scene:
+def animated_scene(animation: Animation, aspect: int, grey: bool) -> Scene:
+    model = animation.model
     vertices, backdrop = animation.vertices, backdrop_of(model, animation.backdrop, grey)
     if backdrop is not None:
         backdrop = swayed(backdrop, sway(animation.first_vertices, vertices, picture_shape(aspect, ASPECT_ONE)))
-    return Scene(aspect, vertices, texture_of(model, animation.texture, step, grey), backdrop)
+    return Scene(aspect, vertices, video_texture(model, animation.texture, grey), backdrop)
 
 
 def between(first: Scene, second: Scene, share: float) -> Scene:
     """The scene a share of the way from one frame to the next of the same likeness."""
 
     def mixed(start: Array, end: Array) -> Array:
-        return start + (end - start) * share
+        return np.asarray(start + (end - start) * share)
 
     backdrop = None if first.backdrop is None or second.backdrop is None else mixed(first.backdrop, second.backdrop)
     return Scene(first.aspect, mixed(first.vertices, second.vertices), mixed(first.texture, second.texture), backdrop)

@@ -15,11 +15,12 @@ from ..models.quantiser import PRICE, quantise
 from .portrait import BACKDROP_OFFSETS, STEPS, Portrait
 from .rate import search_step
 from .source import Source
-from .synthesis import likeness_of, texture_of
+from .synthesis import likeness_of, video_texture
 from .video_syntax import motion_of
 
 BACKDROP_OFFSET = -1  # against the still's: a backdrop's change lasts longer than a face's
 LEAST_BACKDROP_WORTH = 1.5  # times the price of its bits
+DRIFT = 2.0
 USUAL_FRAMES = 50  # over which the usual look is averaged
 
 
@@ -30,7 +31,8 @@ class Take:
         self.likeness = likeness_of(source.model, portrait)
         self.restart()
         self._follower = Follower(self.animation, source.subject)
-        self._usual, self._frames = self.likeness.texture, 0
+        self._unrefined = self._usual = self.likeness.texture
+        self._frames = 0
 
     def restart(self) -> None:
         """Go back to the likeness, as each packet for a lossy link does."""
@@ -47,10 +49,22 @@ class Take:
         self._frames += 1
         self._usual = self._usual + (proposal.wanted - self._usual) / np.float32(min(self._frames, USUAL_FRAMES))
 
-    def quality(self, source: Source, step: float) -> float:
-        return source.quality(
-            self.animation.vertices, texture_of(self._model, self.animation.texture, step, self.portrait.grey)
-        )
+    def quality(self, source: Source) -> float:
+        texture = video_texture(self._model, self.animation.texture, self.portrait.grey)
+        return source.quality(self.animation.vertices, texture)
+
+    @property
+    def has_drifted(self) -> bool:
+        """Whether the usual look has left the likeness, by much more than all the refinements add up to."""
+        drift, refinements = self._usual - self.likeness.texture, self.likeness.texture - self._unrefined
+        return bool(np.vdot(drift, drift) > DRIFT * np.vdot(refinements, refinements))
+
+    def as_usual(self, source: Source) -> Source:
+        """The frame, with the person's usual look painted over their face."""
+        subject, texture = source.subject, self._model.face.canvas.unpack(self._usual)
+        planes = self._model.frame.paint(texture, subject.pixels(self.animation.vertices), subject.planes)
+        points = self._follower.points_of(self.animation)
+        return replace(source, subject=replace(subject, planes=planes, points=points))
 
     def mend_backdrop(self, source: Source, change: Change) -> None:
         """Add a change of the backdrop to a frame's, if it is worth its bits."""
@@ -74,9 +88,7 @@ class Take:
         while (tried := attempt(step))[0] > room and step < STEPS[-1]:
             step += 1
         change = tried[1] if tried[0] <= room else Change(step)
-        texture, behind = refined(
-            self._model, self.likeness.texture, self.likeness.backdrop, change
-        )
+        texture, behind = refined(self._model, self.likeness.texture, self.likeness.backdrop, change)
         self.likeness = replace(self.likeness, texture=texture, backdrop=behind)
         return change
 

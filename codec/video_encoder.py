@@ -1,6 +1,6 @@
 """Frames to packets, in one pass and with no look-ahead."""
 
-from math import ceil, inf, nan
+from math import ceil, nan
 
 from ..models.arrays import Floats, Picture
 from ..models.model import Model, load_model
@@ -22,9 +22,10 @@ SMALLEST_PACKET = 48
 LEAD, LOSSY_LEAD = 1.0, 0.6  # seconds ahead of the rate
 LEAST_LIKENESS_BITS = 8 * BUDGETS[0]
 LIKENESS_SECONDS = 2.0  # of the rate: every later frame builds on it
+AMPLE_LIKENESS = (2000, 0.6)  # bits plus seconds; finer detail than this goes stale before it pays
 LIKENESS_SHARE = 0.3  # of a short clip
 LEAST_LIKENESS_SECONDS = 0.5  # a new person waits until this much can be spent on them
-LOSSY_LIKENESS_SECONDS, LOSSY_LIKENESS_BITS = 0.42, 720
+LOSSY_LIKENESS_SECONDS, LOSSY_LIKENESS_BITS = 0.6, 720
 FIRST_STEP = 40  # the first change's step is a third of the way from the likeness's to this
 BLINK_SECONDS = 0.25  # a face that is lost for no longer than this is held
 BACKDROP_SECONDS = 0.4
@@ -94,6 +95,8 @@ class VideoEncoder:
         if self._purse.is_last_frame or packer.is_full(0.5 * min(self._purse.fair(), 4 * self._carrier.largest)):
             packer.close(finish=self._purse.is_last_frame)
         self._purse.next_frame()
+        if isinstance(packer, LossyPacker):
+            packer.save()
         return self._taken()
 
     def flush(self) -> list[bytes]:
@@ -143,12 +146,14 @@ class VideoEncoder:
             self._take = None
             if isinstance(packer, LossyPacker):
                 packer.begin(None)
+        if self._take and isinstance(packer, LossyPacker) and not packer.frames:
+            self._tend_likeness(packer, self._take, source)
         if self._take:
             self._code_change(packer, self._take, source)
         else:
             self._code_likeness(packer, source)
         if self._take and (not self._measured or self._purse.frame % self._fps == self._fps // 2):
-            self._decibels += self._take.quality(source, self._stepper.step)
+            self._decibels += self._take.quality(source)
             self._measured += 1
 
     def _code_likeness(self, packer: Packer, source: Source) -> None:
@@ -157,8 +162,7 @@ class VideoEncoder:
             packer.close()
             if isinstance(packer, LossyPacker):
                 packer.open()
-        spare = PREAMBLE_BITS + self._carrier.cost(2 * packer.overhead) if self._loss else 8
-        room = min(wanted, packer.space() - 8, packer.room() - spare if packer.room() < packer.space() else inf)
+        room = self._likeness_room(packer)
         portraits = choose_portraits(source, room, self._k) if room >= min(least, packer.space() - 8) else []
         if not portraits:
             packer.add(Entry(Cue.WAITING))
@@ -173,10 +177,26 @@ class VideoEncoder:
             packer.add(Entry(Cue.LIKENESS, take.portrait))
             packer.close(finish=self._purse.is_last_frame)
 
+    def _tend_likeness(self, packer: LossyPacker, take: Take, source: Source) -> None:
+        if packer.wants_renewal(take):
+            usual = take.as_usual(source)
+            if portraits := choose_portraits(usual, self._likeness_room(packer, self._purse.savings), self._k):
+                self._take = Take(usual, portraits[0])
+                packer.begin(self._take, is_usual=True)
+                return
+        packer.repeat_likeness(take, source)
+
+    def _likeness_room(self, packer: Packer, savings: float = 0) -> float:
+        spare = PREAMBLE_BITS + self._carrier.cost(2 * packer.overhead) if self._loss else 8
+        return min(self._likeness_bits()[0], packer.space() - 8, packer.affordable() + savings - spare)
+
     def _likeness_bits(self) -> tuple[float, float]:
         """The bits that a likeness should have, and the fewest that it may."""
         rate = self._carrier.bitrate
-        wanted = max(rate * LOSSY_LIKENESS_SECONDS, LOSSY_LIKENESS_BITS) if self._loss else rate * LIKENESS_SECONDS
+        if self._loss:
+            wanted = max(rate * LOSSY_LIKENESS_SECONDS, LOSSY_LIKENESS_BITS)
+        else:
+            wanted = min(rate * LIKENESS_SECONDS, AMPLE_LIKENESS[0] + rate * AMPLE_LIKENESS[1])
         least = rate * LEAST_LIKENESS_SECONDS
         if self._frame_count:
             left = self._frame_count - self._purse.frame
@@ -186,8 +206,6 @@ class VideoEncoder:
         return wanted, max(min(least, wanted), LEAST_LIKENESS_BITS)
 
     def _code_change(self, packer: Packer, take: Take, source: Source) -> None:
-        if isinstance(packer, LossyPacker) and not packer.frames:
-            packer.repeat_likeness(take, source)
         history, fair = packer.script.history, self._purse.fair() - packer.frame_overhead
         assert history
         step = usual = self._stepper.choose(fair)

@@ -49,9 +49,8 @@ class Recording:
             self.problems.append(f"{fault}: all after {self._seconds(self.frames)} is missing")
         else:
             if damaged:
-                self.problems.append(
-                    f"the recording is damaged: {self._seconds(self.playback.lost)} is frozen, and its end may be missing"
-                )
+                frozen = self._seconds(self.playback.lost)
+                self.problems.append(f"the recording is damaged: {frozen} is frozen, and its end may be missing")
 
     def _seconds(self, frames: int) -> str:
         return f"{frames / self.playback.settings.fps if self.playback.settings else 0:.1f} s"

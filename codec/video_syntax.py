@@ -72,7 +72,6 @@ class Entry:
     cue: Cue
     portrait: Portrait | None = None
     change: Change | None = None
-    step: float = 0.0  # about how coarse the texture is by now
 
 
 def motion_of(model: Model) -> Motion:
@@ -101,11 +100,11 @@ class Script:
         if cue == Cue.LIKENESS and not self._lossy:
             portrait = entry.portrait or Portrait()
             code_portrait(coder, self._model, portrait)
-            return Entry(cue, portrait, step=portrait.step)
+            return Entry(cue, portrait)
         if cue == Cue.CHANGE and self.history:
             change = entry.change or Change()
             code_change(coder, self._model, self.history, change)
-            return Entry(cue, change=change, step=self.history.usual_step if self.history.age else change.step)
+            return Entry(cue, change=change)
         if cue in (Cue.LIKENESS, Cue.CHANGE):
             raise StreamError("the stream is not sound: a frame is out of place")
         return Entry(cue)

@@ -31,7 +31,7 @@ class Animation:
         assert model.motion
         self.model, self.motion = model, model.motion
         self.geometry: Geometry = self.motion.geometry.around(likeness.shape)
-        self.parameters = np.zeros(self.geometry.count)
+        self.parameters: Floats = np.zeros(self.geometry.count)
         self.parameters[-POSE:] = self.geometry.pose_parameters(*likeness.pose)
         self.first_vertices = self.vertices
         self.texture, self.backdrop = likeness.texture, likeness.backdrop

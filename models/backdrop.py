@@ -23,7 +23,7 @@ def backdrop_clues(geometry: Geometry, placement: Floats, face: Layer, amounts: 
     known = np.zeros(FACE_CLUES)
     count = min(FACE_CLUES, len(amounts))
     known[:count] = amounts[:count] / face.spreads[:count]
-    return np.clip(np.r_[known, (placement / geometry.spreads)[: 2 - POSE]], -CLUE_LIMIT, CLUE_LIMIT)
+    return np.asarray(np.clip(np.r_[known, (placement / geometry.spreads)[: 2 - POSE]], -CLUE_LIMIT, CLUE_LIMIT))
 
 
 def shrink(planes: Floats) -> Floats:

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from .arrays import Floats, Integers
+from .arrays import Array, Floats, Integers
 
 HALF_ROOT = np.float32(0.5**0.5)
 
@@ -46,7 +46,7 @@ class Canvas:
         half = self.gains.take(self.sources[: height * width // 2]).reshape(height, -1) ** 2
         return np.hstack([half, half[:, ::-1]])
 
-    def pack(self, planes: Floats) -> Floats:
+    def pack(self, planes: Array) -> Floats:
         """The (2, entries) vector of the planes: its even half, then its odd half."""
         height, width = self.shape
         halved = cv2.resize(planes, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
@@ -84,7 +84,7 @@ def from_cells(cells: Floats) -> Floats:
     return planes
 
 
-def fold(first: Floats, second: Floats) -> Floats:
+def fold(first: Array, second: Array) -> Floats:
     """Left and right to even and odd, or back: the transform is orthonormal and its own inverse."""
     return np.stack([first + second, first - second]) * HALF_ROOT
 

@@ -93,7 +93,7 @@ def open_camera(index: int, fps: float) -> Iterator[Clip]:
 @contextmanager
 def _container(file: BinaryIO) -> Iterator[InputContainer]:
     options = {"protocol_whitelist": "none"}  # a playlist must not make us open other files or the network
-    reader: object = file
+    reader: Any = file
     if isinstance(file, io.BufferedReader) and not file.seekable():
         reader = SimpleNamespace(read=file.read1)  # read() would wait to fill FFmpeg's buffer
         options |= {"analyzeduration": "500000", "fpsprobesize": "0"}

@@ -14,8 +14,8 @@ def to_planes(picture: Picture) -> Floats:
     return np.asarray(cv2.transform(picture.astype(np.float32), TO_PLANES), np.float32)
 
 
-def to_picture(planes: Floats) -> Picture:
-    return np.clip(cv2.transform(planes, TO_RGB) + 0.5, 0, 255).astype(np.uint8)
+def to_picture(planes: Array) -> Picture:
+    return np.asarray(np.clip(cv2.transform(planes, TO_RGB) + 0.5, 0, 255), np.uint8)
 
 
 def is_grey(planes: Floats) -> bool:

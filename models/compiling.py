@@ -8,7 +8,7 @@ from numba import njit
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def compiled(**options: bool) -> Callable[[F], F]:
+def compiled(**options: Any) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         try:
             return cast(F, njit(cache=True, **options)(function))

@@ -25,7 +25,7 @@ PULL = 50.0
 ROUNDS = 2
 CHEAP_MODES = 24  # of each parity
 CHEAP_NOISE = 1.5  # squared steps
-PRICE = 0.42  # squared steps that a bit is worth
+PRICE = 0.36  # squared steps that a bit is worth
 MOTION_PRICE = 0.12
 BORROWING_PRICE = 0.4  # higher, since the residual would have mended part of the same error
 MOST_BORROWINGS = 6
@@ -48,6 +48,11 @@ class Follower:
         # The likeness was fitted to the texture, a little off the tracker's points; it should stay just so far off.
         self._bias = animation.vertices[: self._frame.points] - first.points
         self._matched = self._fitted = animation.parameters
+
+    def points_of(self, animation: Animation) -> Array:
+        """Where the tracker would find the animated face's points."""
+        points = animation.vertices[: self._frame.points]
+        return np.asarray(points - similarity(to_points(self._first_points), to_points(points))[0] * self._bias)
 
     def fit(self, animation: Animation, subject: Subject, step: int) -> Fit:
         frame, geometry, layer = self._frame, animation.geometry, animation.model.change

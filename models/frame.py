@@ -37,7 +37,7 @@ class Frame:
         owners = cover(self.reference, self.triangles, self.shape)
         outside = (owners < 0).astype(np.uint8)
         _, nearest = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-        return np.asarray(owners[owners >= 0][nearest - 1]).ravel()
+        return np.asarray(owners[owners >= 0][nearest.astype(np.intp) - 1]).ravel()
 
     @cached_property
     def barycentric(self) -> tuple[Integers, Floats]:
@@ -75,4 +75,4 @@ class Frame:
 
 
 def resample(planes: Floats, where: Floats, interpolation: int = cv2.INTER_CUBIC) -> Floats:
-    return np.asarray(cv2.remap(planes, where, None, interpolation, borderMode=cv2.BORDER_REPLICATE), np.float32)  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(planes, where, None, interpolation, borderMode=cv2.BORDER_REPLICATE), np.float32)

@@ -13,7 +13,7 @@ LARGEST_LOG_SCALE = 6.0
 
 
 def shape_step(step: int) -> int:
-    """A still's step for shape and pose, given its texture's. Texture makes up for a rough shape, so it changes slowly."""
+    """A still's step for shape and pose. It follows the texture's slowly, since texture makes up for a rough shape."""
     return 19 + (3 * step + 6) // 8
 
 
@@ -37,7 +37,7 @@ class Geometry:
 
     @cached_property
     def _basis(self) -> Array:
-        return self.modes.astype(float) @ np.array([1, 1j])
+        return np.asarray(self.modes.astype(float) @ np.array([1, 1j]))
 
     def levels(self, step: int) -> Integers:
         """Each parameter's frequency table at this quantiser step."""
@@ -45,7 +45,7 @@ class Geometry:
 
     def sent(self, modes: int | None = None) -> Integers:
         """Which parameters are sent when only the first shape modes are."""
-        return np.r_[np.arange(len(self.modes))[:modes], np.arange(len(self.modes), self.count)]
+        return np.asarray(np.r_[np.arange(len(self.modes))[:modes], np.arange(len(self.modes), self.count)])
 
     def shape(self, parameters: Floats) -> Array:
         return np.asarray(self.mean.astype(float) @ np.array([1, 1j]) + parameters[:-POSE] @ self._basis)
@@ -56,7 +56,7 @@ class Geometry:
         return complex(np.exp(min(max(log_scale, -LARGEST_LOG_SCALE), LARGEST_LOG_SCALE) + 1j * roll)), complex(x, y)
 
     def pose_parameters(self, turn: complex, shift: complex) -> Floats:
-        return np.array([np.log(abs(turn)), np.angle(turn), shift.real, shift.imag]) / self.pose_units
+        return np.asarray(np.array([np.log(abs(turn)), np.angle(turn), shift.real, shift.imag]) / self.pose_units)
 
     def vertices(self, parameters: Floats) -> Array:
         turn, shift = self.pose(parameters)

@@ -55,7 +55,7 @@ class Layer:
         return np.asarray(project(self.modes[:count], self.parities, vector.astype(np.float32)) * self.units[:count])
 
     def analyse(self, vector: Floats, count: int) -> Floats:
-        """The same for a whole face, coarse modes first: their large amounts would leak through the rounded fine ones."""
+        """The same for a whole face, coarse modes first: their large amounts would leak into rounded fine ones."""
         amounts = np.zeros(count, np.float32)
         for first in (min(64, count), min(512, count), count):
             amounts[:first] += self.measure(vector - self.combine(amounts), first)
@@ -65,4 +65,4 @@ class Layer:
         """The first even and odd modes in floating point, (2, count, entries), and their spreads."""
         chosen = [np.flatnonzero(self.parities == parity)[:count] for parity in (0, 1)]
         indices = np.stack([half[: min(map(len, chosen))] for half in chosen])
-        return self.modes[indices] * self.units[indices, None].astype(np.float32), self.spreads[indices]
+        return np.asarray(self.modes[indices] * self.units[indices, None], np.float32), self.spreads[indices]

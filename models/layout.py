@@ -23,7 +23,7 @@ INNER_LIPS = (MESH.index(13), MESH.index(14))
 
 def hull(points: Floats) -> Integers:
     """The indices of the convex hull, in order around it."""
-    return np.asarray(cv2.convexHull(np.asarray(points, np.float32), returnPoints=False)).ravel()
+    return np.asarray(cv2.convexHull(np.asarray(points, np.float32), returnPoints=False), np.intp).ravel()
 
 
 def mesh_points(landmarks: Floats) -> Floats:

@@ -15,7 +15,7 @@ def triangulate(points: Floats) -> Integers:
     from scipy.spatial import Delaunay
 
     triangles = Delaunay(points).simplices
-    return np.where(signed_areas(points, triangles)[:, None] < 0, triangles[:, ::-1], triangles)
+    return np.asarray(np.where(signed_areas(points, triangles)[:, None] < 0, triangles[:, ::-1], triangles))
 
 
 def signed_areas(points: Floats, triangles: Integers) -> Floats:

@@ -78,10 +78,6 @@ class History:
         self._recent, self._usual = np.zeros((2, len(motion.order)))
         self._moves = np.zeros(motion.geometry.count, np.int64)
 
-    @property
-    def usual_step(self) -> float:
-        return self._usual_step / WEIGHT_ONE
-
     def audible(self, step: int) -> int:
         """How many of the change layer's modes are sent: more than of a still's, as errors add up over frames."""
         count = self._motion.priors.audible(step - 2)

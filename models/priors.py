@@ -49,7 +49,7 @@ def logarithm(numbers: Array) -> Array:
 
 def table_level(size: Array) -> Integers:
     """The table for a parameter whose spread, in steps, has this logarithm."""
-    return np.clip(size // LEVEL_RATIO + UNIT_LEVEL, 0, LEVELS - 1).astype(np.intp)
+    return np.asarray(np.clip(size // LEVEL_RATIO + UNIT_LEVEL, 0, LEVELS - 1), np.intp)
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,7 +78,7 @@ def _face_mask(seen: Glimpse) -> Array:
 def _posed_as(seen: Glimpse, landmarks: Floats) -> Floats:
     """The view warped onto other landmarks, by inverse-distance weighting, which also carries the hair along."""
     step = SIDE / FLOW_SIDE
-    knots = np.arange((step - 1) / 2, SIDE, step, np.float32)
+    knots = np.arange((step - 1) / 2, SIDE, step, dtype=np.float32)
     x, y = landmarks[::2].T
     nearness = 1 / ((knots[None, :, None] - x) ** 2 + (knots[:, None, None] - y) ** 2 + 4)
     weights = nearness * nearness * nearness

@@ -5,6 +5,7 @@ The wiring is written once, against `Operations`: NumPy runs it here, and PyTorc
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import cv2
@@ -73,9 +74,13 @@ def weight_shapes(frame_shape: tuple[int, int]) -> dict[str, tuple[int, ...]]:
 class Restorer:
     weights: Mapping[str, Floats]
 
+    @cached_property
+    def _singles(self) -> dict[str, Floats]:
+        return {name: weight.astype(np.float32) for name, weight in self.weights.items()}
+
     def restore(self, cells: Floats, step: float) -> Floats:
         inputs, coarseness, scale = prepare(cells, step)
-        return np.asarray(cells + wiring(_NumPy(self.weights, coarseness), inputs) * np.float32(scale))
+        return np.asarray(cells + wiring(_NumPy(self._singles, coarseness), inputs) * np.float32(scale))
 
 
 @dataclass(frozen=True)
@@ -87,11 +92,17 @@ class _NumPy:
 
     def convolve(self, name: str, features: Floats, width: int, side: int) -> Floats:
         rows, columns, channels = features.shape
-        if side > 1:
-            padded = np.zeros((rows + side - 1, columns + side - 1, channels), np.float32)
-            padded[side // 2 : -(side // 2), side // 2 : -(side // 2)] = features
-            features = sliding_window_view(padded, (side, side, channels))
-        return np.asarray(features.reshape(rows * columns, -1) @ self.weights[name]).reshape(rows, columns, width)
+        if side == 1:
+            return np.asarray(features.reshape(-1, channels) @ self.weights[name]).reshape(rows, columns, width)
+        padded = np.zeros((rows + side - 1, columns + side - 1, channels), np.float32)
+        padded[side // 2 : -(side // 2), side // 2 : -(side // 2)] = features
+        # Only neighbours in a row are copied side by side; the kernel's rows then read that at their own offsets.
+        runs = sliding_window_view(padded.reshape(len(padded), -1), side * channels, axis=1)[:, ::channels]
+        runs, kernel = runs.reshape(-1, side * channels), self.weights[name].reshape(side, -1, width)
+        result = runs[: rows * columns] @ kernel[0]
+        for row in range(1, side):
+            result += runs[row * columns : (row + rows) * columns] @ kernel[row]
+        return np.asarray(result).reshape(rows, columns, width)
 
     def condition(self, name: str, features: Floats) -> Floats:
         gain, bias = self.weights[f"{name}_by_step"] * np.float32(self.coarseness)

@@ -37,7 +37,7 @@ class Subject:
     def care(self) -> Floats:
         """How much each pixel matters."""
         widened = cv2.dilate(self.inside, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
-        return np.maximum(self.inside, widened * OUTLINE_DOUBT).astype(np.float32)
+        return np.asarray(np.maximum(self.inside, widened * OUTLINE_DOUBT), np.float32)
 
     @cached_property
     def slopes(self) -> Floats:

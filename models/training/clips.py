@@ -61,7 +61,7 @@ def _regions(frame: Frame, canvas: Canvas) -> Floats:
         masks.append(cv2.GaussianBlur(cv2.dilate(mask, np.ones((reach, reach), np.uint8)), (0, 0), 2.5))
     masks.append(1 - masks[0] - masks[1])
     whole = canvas.pack(np.ones((*frame.shape, 3), np.float32))[0]
-    return np.clip([canvas.pack(np.dstack([mask] * 3))[0] / whole for mask in masks], 0, 1).astype(np.float32)
+    return np.array([canvas.pack(np.dstack([mask] * 3))[0] / whole for mask in masks], np.float32).clip(0, 1)
 
 
 def _watch_clips(model: Model, clips: Sequence[Clip], progress: Progress | None) -> tuple[list[Floats], Floats, Floats]:
@@ -71,7 +71,7 @@ def _watch_clips(model: Model, clips: Sequence[Clip], progress: Progress | None)
         first = subject_of(model.frame, clip[0])
         likeness = _likeness(model, first, 4)
         animation = Animation(model, likeness)
-        follower, track, textures = Follower(animation, first), [], [likeness.texture]
+        follower, track, textures = Follower(animation, first), list[Floats](), [likeness.texture]
         for example in clip[1:]:
             subject = subject_of(model.frame, example)
             fit = follower.fit(animation, subject, USUAL_STEP)

@@ -40,7 +40,7 @@ def _observe(priors: Priors, cases: Sequence[Case]) -> tuple[Array, Integers, In
     random, kept = np.random.default_rng(0), []
     for case in cases:
         seen: list[tuple[Array, ...]] = []
-        quantise(priors, case.amounts, case.step, extra=case.extra, watch=lambda *stage, seen=seen: seen.append(stage))  # type: ignore[misc]
+        quantise(priors, case.amounts, case.step, extra=case.extra, watch=lambda *stage, seen=seen: seen.append(stage))
         rows = random.permutation(len(case.amounts))[: ROWS // len(cases)]
         kept.append([np.concatenate(column)[rows].astype(np.int16) for column in zip(*seen, strict=True)])
     clues, levels, quantisers, indices = (np.concatenate(column) for column in zip(*kept, strict=True))

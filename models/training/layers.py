@@ -1,5 +1,7 @@
 """From modes and the training vectors to a finished layer: order, rounding, and what the entropy coder expects."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.special import stdtr
 
@@ -87,7 +89,7 @@ def learn_priors(amounts: Floats, spreads: Floats, footprints: Floats, judge: Ju
         ends.append(min(ends[-1] + max(FIRST_STAGE, int(ends[-1] * STAGE_GROWTH)), count))
     neighbours, weights = np.zeros((count, NEIGHBOURS), np.intp), np.zeros((count, 3, NEIGHBOURS))
     strengths = np.zeros(count)
-    for start, end in zip(ends, ends[1:], strict=False):
+    for start, end in pairwise(ends):
         near = np.argsort(-kinship[start:end, :start], axis=1, kind="stable")[:, :NEIGHBOURS]
         ties = np.maximum(np.take_along_axis(kinship[start:end], near, axis=1), 1e-3)
         among = kinship[near[:, :, None], near[:, None]] + np.eye(near.shape[1]) * (1.2 - trust)

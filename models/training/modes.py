@@ -36,7 +36,7 @@ def make_canvas(importance: Floats) -> Canvas:
         gains.append(np.sqrt(np.maximum(half[coded], LEAST_IMPORTANCE) * np.float32(weight)))
         sources.append(entries + nearest.ravel() - 1)
         start, entries = start + half.size, entries + int(coded.sum())
-    return Canvas(np.array([height, width]), *(np.concatenate(parts) for parts in (places, gains, sources)))
+    return Canvas(np.array([height, width]), np.concatenate(places), np.concatenate(gains), np.concatenate(sources))
 
 
 def lighting_modes(canvas: Canvas, mean: Floats) -> Floats:
@@ -84,8 +84,8 @@ def tapered_covariance(canvas: Canvas, samples: Floats, taper: Taper, known: Flo
     height, width = canvas.shape
     rows, columns = _positions(canvas)
     distances = (np.arange(2 * height)[:, None] ** 2 + np.arange(width) ** 2) / 4
-    kernel = sum(share * np.exp(-distances / (2 * reach**2)) for share, reach in taper) / np.float32(len(samples))
-    kernel = np.asarray(kernel, np.float32).ravel()
+    shares = sum(share * np.exp(-distances / (2 * reach**2)) for share, reach in taper) / np.float32(len(samples))
+    kernel = np.asarray(shares, np.float32).ravel()
     for start in range(0, len(covariance), ROWS_AT_ONCE):
         block = slice(start, start + ROWS_AT_ONCE)
         covariance[block] *= kernel.take(

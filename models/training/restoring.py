@@ -70,7 +70,7 @@ class Network:
 
     def restorer(self) -> Restorer:
         weights = {name: matrix.T for name, matrix in self.matrices.items()} | self.others
-        return Restorer({name: weight.detach().half().float().contiguous().numpy() for name, weight in weights.items()})
+        return Restorer({name: weight.detach().half().contiguous().numpy() for name, weight in weights.items()})
 
 
 def train_restorer(

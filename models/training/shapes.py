@@ -37,7 +37,7 @@ def learn_shapes(landmarks: Floats, modes: int) -> tuple[Frame, Geometry]:
         mean, shapes = procrustes(np.concatenate([points, points[:, mirror] * (-1, 1)]))
     reference = mean
     if landmarks.shape[1] == TRACKER_POINTS:
-        outline = np.arange(len(OVAL))
+        outline: Integers = np.arange(len(OVAL))
         gaps = np.linalg.norm(shapes[:, INNER_LIPS[0]] - shapes[:, INNER_LIPS[1]], axis=1)
         reference = shapes[gaps >= np.quantile(gaps, 0.65)].mean(axis=0)  # an open mouth leaves room for teeth
     else:
