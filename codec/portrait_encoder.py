@@ -7,7 +7,7 @@ import numpy as np
 
 from ..models.arrays import Floats
 from ..models.geometry import shape_step
-from ..models.placing import fit_still, round_fit
+from ..models.placing import NOISE, fit_still, round_fit
 from ..models.priors import step_size
 from ..models.quantiser import CLASSES, PRICE, quantise
 from ..models.subject import fill, take_texture, wanted_vector
@@ -15,12 +15,21 @@ from .portrait import BACKDROP_OFFSETS, MOST_K, STEPS, Portrait, code_settings, 
 from .rangecoder import Writer
 from .rate import Attempt, fill_room, search_step
 from .source import Source
-from .synthesis import backdrop_vector, expected_backdrop, expected_face, face_vector, placement_of
+from .synthesis import (
+    backdrop_vector,
+    expected_backdrop,
+    expected_face,
+    face_amounts,
+    face_vector,
+    foresight,
+    placement_of,
+)
 
 BACKDROP_SHARE = 0.2  # of the quality, in decibels
 TRIES = (6, 40)  # the fewest and the most; small streams are quick to try, and hard to fill to the byte
 TRIED_BITS = 12000
 DITHER = 0.1  # steps
+COARSE_STEP, COARSE_NOISE = 17, 3000.0  # a small stream cannot mend fine texture, so its shape must not count on that
 
 
 def choose_portraits(source: Source, room: float, k: int | None) -> list[Portrait]:
@@ -41,7 +50,8 @@ class _Search:
 
     def __init__(self, source: Source, k: int | None, step: int) -> None:
         self._source, self._model = source, source.model
-        self._fit = fit_still(source.model.frame, source.model.geometry, source.model.face, source.subject)
+        noise = COARSE_NOISE if step >= COARSE_STEP else NOISE
+        self._fit = fit_still(self._model.frame, self._model.geometry, self._model.face, source.subject, noise)
         self.portrait = Portrait(source.aspect, source.grey, min(max(step, STEPS[0]), STEPS[-1]), k)
         self._place()
         self._backdrop = np.zeros(0, np.float32)
@@ -76,7 +86,7 @@ class _Search:
         vector = face_vector(model, trial)
         wanted = wanted_vector(model.frame, model.face.canvas, self._source.subject, self._vertices, vector)
         self._face = model.face.measure(wanted - vector, model.face.count)
-        self._face[: len(trial.face)] += trial.face * step_size(trial.step)
+        self._face[: len(trial.face)] += face_amounts(model, trial) - expected_face(model, trial, len(trial.face))
         if model.backdrop and (backdrop := backdrop_vector(model, trial)) is not None:
             around, canvas = self._source.surroundings, model.backdrop.canvas
             planes = canvas.unpack(backdrop)
@@ -107,11 +117,11 @@ class _Search:
         model = self._model
         aim = self._face[: parameter_counts(model, step, self.portrait.k)[1]]
         dither = np.random.default_rng(number).standard_normal(len(aim)) * DITHER * step_size(step) if number > 2 else 0
-        face = quantise(model.face.priors, aim + dither, step, price)
+        face = quantise(model.face.priors, aim + dither, step, price, foresee=foresight(model, self.portrait))
         portrait, settings = replace(self.portrait, step=step, face=face.values), Writer()
         code_settings(settings, model, portrait)
         bits = settings.bits + self._placement_bits + face.bits
-        face_error = _energy(aim - face.values * step_size(step)) + _energy(self._face[len(aim) :]) + self._face_floor
+        face_error = _energy(aim - face.amounts) + _energy(self._face[len(aim) :]) + self._face_floor
         backdrop_error = 1.0
         if model.backdrop and portrait.backdrop_offset is not None:
             step += portrait.backdrop_offset

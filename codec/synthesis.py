@@ -7,9 +7,10 @@ import numpy as np
 
 from ..models.animation import Animation, Likeness
 from ..models.arrays import Array, Floats, Picture
-from ..models.backdrop import backdrop_clues, joined, sway, swayed
+from ..models.backdrop import FACE_CLUES, backdrop_clues, joined, sway, swayed
 from ..models.canvas import from_cells
 from ..models.colour import to_picture
+from ..models.forecast import Foresight, foreseen_amounts
 from ..models.geometry import POSE, shape_step
 from ..models.model import Model
 from ..models.priors import step_size
@@ -45,8 +46,15 @@ def expected_face(model: Model, portrait: Portrait, count: int) -> Floats:
     return amounts
 
 
-def face_amounts(model: Model, portrait: Portrait) -> Floats:
-    return expected_face(model, portrait, len(portrait.face)) + portrait.face * step_size(portrait.step)
+def foresight(model: Model, portrait: Portrait) -> Foresight | None:
+    """The forecast knows faces, not how they differ from a roster's."""
+    return model.foresight(placement_of(portrait)[:-POSE]) if portrait.person is None else None
+
+
+def face_amounts(model: Model, portrait: Portrait, count: int | None = None) -> Floats:
+    """Of the first `count` modes, or of all that were sent."""
+    own = foreseen_amounts(model.face.priors, portrait.face[:count], portrait.step, foresight(model, portrait))
+    return expected_face(model, portrait, len(own)) + own
 
 
 def face_vector(model: Model, portrait: Portrait) -> Floats:
@@ -55,7 +63,8 @@ def face_vector(model: Model, portrait: Portrait) -> Floats:
 
 def expected_backdrop(model: Model, portrait: Portrait) -> Floats:
     assert model.backdrop
-    clues = backdrop_clues(model.geometry, placement_of(portrait), model.face, face_amounts(model, portrait))
+    amounts = face_amounts(model, portrait, FACE_CLUES)
+    clues = backdrop_clues(model.geometry, placement_of(portrait), model.face, amounts)
     return model.backdrop.expected(clues, model.backdrop.count)
 
 

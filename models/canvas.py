@@ -86,7 +86,7 @@ def from_cells(cells: Floats) -> Floats:
 
 def fold(first: Array, second: Array) -> Floats:
     """Left and right to even and odd, or back: the transform is orthonormal and its own inverse."""
-    return np.stack([first + second, first - second]) * HALF_ROOT
+    return np.asarray(np.stack([first + second, first - second]) * HALF_ROOT)
 
 
 def _join(halves: Integers) -> Integers:

@@ -8,15 +8,16 @@ from os import PathLike
 from pathlib import Path
 
 from .archive import archive_bytes, flatten, read_archive, unflatten
-from .arrays import Array
+from .arrays import Array, Floats
+from .forecast import Forecast, Foresight
 from .frame import Frame
-from .geometry import Geometry
+from .geometry import POSE, Geometry
 from .layer import Layer
 from .motion import Motion
 from .priors import Tables
 from .restorer import Restorer
 from .roster import Roster
-from .soundness import check_parts
+from .soundness import check_model
 
 SHIPPED = Path(__file__).with_name("shipped.fwm")
 OWN_MODEL = 0  # the number that every user's model has in a stream
@@ -33,6 +34,7 @@ class Model:
     grey: bool = False
     backdrop: Layer | None = None
     restorer: Restorer | None = None
+    forecast: Forecast | None = None
     motion: Motion | None = None
     roster: Roster | None = None
     extras: Mapping[str, Array] = field(default_factory=dict)  # for `face-model`; no stream depends on them
@@ -53,6 +55,10 @@ class Model:
         assert self.motion
         return self.motion.change_layer(self.face)
 
+    def foresight(self, shape: Floats) -> Foresight | None:
+        """For a face with these shape parameters."""
+        return self.forecast.given(shape / self.geometry.spreads[:-POSE], self.face.spreads) if self.forecast else None
+
     def with_extras(self, extras: Mapping[str, Array]) -> "Model":
         return replace(self, extras=extras)
 
@@ -68,16 +74,7 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
     with Path(path).open("rb") as file:
         try:
             model = unflatten(Model, read_archive(file))
-            check_parts(
-                model.frame,
-                model.geometry,
-                model.plain,
-                model.face,
-                model.backdrop,
-                model.restorer,
-                model.motion,
-                model.roster,
-            )
+            check_model(model)
         except ValueError as fault:
             raise ValueError(f"{path}: {fault}") from None
     return model

@@ -20,14 +20,14 @@ NOISE = 250.0  # a mode whose variance is above this is cheaper to send than to 
 
 
 @lru_cache(maxsize=4)
-def expectation(layer: Layer, noise: float = NOISE, count: int = FITTED_MODES) -> Expectation:
-    modes, spreads = layer.leading(count)
+def expectation(layer: Layer, noise: float) -> Expectation:
+    modes, spreads = layer.leading(FITTED_MODES)
     return Expectation(layer.canvas, layer.mean, modes, spreads**2 / (spreads**2 + np.float32(noise)))
 
 
-def fit_still(frame: Frame, geometry: Geometry, face: Layer, subject: Subject, rounds: int = ROUNDS) -> Fit:
+def fit_still(frame: Frame, geometry: Geometry, face: Layer, subject: Subject, noise: float = NOISE) -> Fit:
     start = match_points(frame, geometry, subject.points)
-    return fit_geometry(frame, geometry, subject, expectation(face), start, PULL, rounds)
+    return fit_geometry(frame, geometry, subject, expectation(face, noise), start, PULL, ROUNDS)
 
 
 def round_fit(geometry: Geometry, fit: Fit, step: int, tables: Tables, modes: int | None = None) -> Integers:

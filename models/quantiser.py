@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Array, Floats, Integers
 from .compiling import compiled
+from .forecast import Foresight
 from .priors import CLASS_STARTS, LARGEST, Priors, step_size
 from .trellis import NEXT_STATE
 
@@ -21,6 +22,7 @@ class Quantised:
     values: Integers  # in steps
     bits: float
     gain: float  # the squared error that sending them removes
+    amounts: Floats  # what the decoder makes of them
 
 
 def quantise(
@@ -29,25 +31,28 @@ def quantise(
     step: int,
     price: float = PRICE,
     extra: Array | None = None,
+    foresee: Foresight | None = None,
     watch: Callable[[Array, Integers, Integers, Integers], None] | None = None,
 ) -> Quantised:
     """`watch` is for training: it is shown each stage's clues, levels, quantisers and indices."""
-    wanted = np.abs(amounts.astype(float)) / step_size(step)
-    magnitudes = np.zeros(len(priors.sizes))
-    state, bits = 0, 0.0
+    size, state, bits = step_size(step), 0, 0.0
+    values, magnitudes, sent = np.zeros((3, len(priors.sizes)))
     for stage in priors.stages(len(amounts)):
-        clues = priors.clues(magnitudes, stage, step, extra)
+        if foresee:
+            sent[stage] = foresee(stage, sent)
+        wanted, clues = (amounts[stage] - sent[stage]) / size, priors.clues(magnitudes, stage, step, extra)
         levels = priors.judge.levels(clues)
         indices, quantisers, state, spent = _viterbi(
-            wanted[stage], levels, priors.judge.tables.costs, price, state, _NEXT_STATE, CLASSES
+            np.abs(wanted), levels, priors.judge.tables.costs, price, state, _NEXT_STATE, CLASSES
         )
         magnitudes[stage] = np.maximum(2 * indices - quantisers, 0)
+        values[stage] = np.copysign(magnitudes[stage], wanted)
+        sent[stage] += values[stage] * size
         bits += spent
         if watch:
             watch(clues, levels, quantisers, indices)
-    sent = magnitudes[: len(amounts)]
-    gain = float(sent @ (2 * wanted - sent)) * step_size(step) ** 2
-    return Quantised(np.copysign(sent, amounts).astype(np.int64), bits, gain)
+    values, sent = values[: len(amounts)], sent[: len(amounts)]
+    return Quantised(values.astype(np.int64), bits, float(sent @ (2 * amounts - sent)), sent)
 
 
 @compiled(nogil=True)

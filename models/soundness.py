@@ -1,5 +1,7 @@
 """Checks that a model file's arrays fit together, so that a bad one is refused and not tripped over later."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from .arrays import Array
@@ -10,8 +12,10 @@ from .layer import LIGHTING, Layer
 from .mesh import signed_areas
 from .motion import HISTORY_CLUES, Motion
 from .priors import CLASS_STARTS, CLUES, LEVELS, OCTAVE, TOTAL_BITS, Priors, Tables
-from .restorer import Restorer, weight_shapes
-from .roster import Roster
+from .restorer import weight_shapes
+
+if TYPE_CHECKING:
+    from .model import Model
 
 MOST_SIDE = 512
 MOST_VERTICES = 2000
@@ -23,26 +27,23 @@ LARGE = 1e6
 SIZES = (-12 * OCTAVE, 20 * OCTAVE)
 
 
-def check_parts(
-    frame: Frame,
-    geometry: Geometry,
-    plain: Tables,
-    face: Layer,
-    backdrop: Layer | None,
-    restorer: Restorer | None,
-    motion: Motion | None,
-    roster: Roster | None,
-) -> None:
+def check_model(model: "Model") -> None:
+    frame, geometry, face, motion = model.frame, model.geometry, model.face, model.motion
     _check_frame(frame)
     _check_geometry(geometry, frame)
-    _check_tables(plain, 1)
+    _check_tables(model.plain, 1)
     _check_layer(face, frame.shape, len(geometry.modes))
-    if backdrop:
-        _check_layer(backdrop, (SIDE, SIDE), FACE_CLUES + geometry.count - 2)
-    if restorer:
+    if model.backdrop:
+        _check_layer(model.backdrop, (SIDE, SIDE), FACE_CLUES + geometry.count - 2)
+    if restorer := model.restorer:
         for name, shape in weight_shapes(frame.shape).items():
             _require("restorer", name in restorer.weights)
             _fits("restorer", restorer.weights[name], "f", shape, -1e3, 1e3)
+    if forecast := model.forecast:
+        modes = forecast.outputs.shape[-1] if forecast.outputs.ndim else 0
+        inputs = 1 + len(geometry.modes) + modes
+        _fits("forecast", forecast.gates, "i", (2, range(inputs + 1), range(MOST_MODES)), -128, 127)
+        _fits("forecast", forecast.outputs, "i", (inputs + forecast.gates.shape[2], range(face.count + 1)), -128, 127)
     if motion:
         _check_geometry(motion.geometry, frame)
         _check_modes(motion, len(face.canvas.places))
@@ -52,7 +53,7 @@ def check_parts(
         _fits("momentum", motion.momentum, "f", (motion.geometry.count,), -0.9, 0.9)
         _fits("regions", motion.regions, "f", (range(1, MOST_WIDTH), len(face.canvas.places)), 0, 1)
         _require("regions", motion.regions.dtype == np.float32)
-    if roster:
+    if roster := model.roster:
         _fits("roster", roster.amounts, "f", (range(1, MOST_PEOPLE + 1), range(1, face.count + 1)))
 
 

@@ -30,7 +30,7 @@ from .stills import Example, counted, subject_of
 Clip = Sequence[Example]  # about ten frames a second
 
 MOTION_MODES = 56
-OWN_MODES = 900  # this many of the face's modes are rotated to suit changes; the others serve as they are
+OWN_MODES = 760  # this many of the face's modes are rotated to suit changes; the others serve as they are
 TAPER: Taper = ((0.3, 1e4), (0.5, 14.0), (0.2, 8.0))
 STALE_SHARE = 0.25  # of a face mode's spread: fine detail changes little, but the likeness has missed it
 LONG_LAG = 6  # frames; the modes must also span slow changes
@@ -178,5 +178,5 @@ def _likeness(model: Model, subject: Subject, step: int) -> Likeness:
     fit = fit_still(model.frame, geometry, face, subject)
     placement = round_fit(geometry, fit, shape_step(step), model.plain) * step_size(shape_step(step))
     vector = face.canvas.pack(take_texture(model.frame, subject, geometry.vertices(placement))) - face.mean
-    amounts = quantise(face.priors, face.analyse(vector, face.priors.audible(step)), step).values * step_size(step)
+    amounts = quantise(face.priors, face.analyse(vector, face.priors.audible(step)), step).amounts
     return Likeness(geometry.shape(placement), geometry.pose(placement), face.mean + face.combine(amounts), None)

@@ -8,6 +8,7 @@ import torch
 from scipy.ndimage import gaussian_filter1d
 
 from ..arrays import Array, Floats, Integers
+from ..forecast import Foresight
 from ..priors import CLASS_STARTS, LEVELS, OCTAVE, WEIGHT_ONE, Judge, Priors
 from ..quantiser import CLASSES, quantise
 from .layers import heavy_tailed, tables_from
@@ -24,6 +25,7 @@ class Case:
     amounts: Floats
     step: int
     extra: Array | None = None
+    foresee: Foresight | None = None
 
 
 def train_judge(priors: Priors, cases: Sequence[Case], updates: int = 3000) -> Priors:
@@ -40,7 +42,14 @@ def _observe(priors: Priors, cases: Sequence[Case]) -> tuple[Array, Integers, In
     random, kept = np.random.default_rng(0), []
     for case in cases:
         seen: list[tuple[Array, ...]] = []
-        quantise(priors, case.amounts, case.step, extra=case.extra, watch=lambda *stage, seen=seen: seen.append(stage))
+        quantise(
+            priors,
+            case.amounts,
+            case.step,
+            extra=case.extra,
+            foresee=case.foresee,
+            watch=lambda *stage, seen=seen: seen.append(stage),
+        )
         rows = random.permutation(len(case.amounts))[: ROWS // len(cases)]
         kept.append([np.concatenate(column)[rows].astype(np.int16) for column in zip(*seen, strict=True)])
     clues, levels, quantisers, indices = (np.concatenate(column) for column in zip(*kept, strict=True))

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Floats, Progress
 from ..clips import open_clip
 from ..finder import find_subject
+from ..forecast import Foresight
 from ..frame import Frame
 from ..geometry import POSE, Geometry, shape_step
 from ..layer import Layer
@@ -21,6 +22,7 @@ from ..subject import Subject, cut_portrait, importance
 from ..tracker import Tracker
 from ..window import WindowFollower
 from .clips import Clip, train_motion
+from .forecasting import train_forecast
 from .judging import Case, train_judge
 from .layers import plain_judge, plain_tables
 from .restoring import Lessons, train_restorer
@@ -41,7 +43,7 @@ FACE_MODES, BACKDROP_MODES, DRAFT_MODES = 6400, 2000, 600
 DRAFT_FACES, FITTED_FACES = 2000, 800
 HELD_BACK = 16  # one face in this many is kept from the modes, so that the judges learn from strangers
 FEWEST_PORTRAITS = 200
-RESTORER_UPDATES = 60000
+RESTORER_UPDATES = 72000
 SHAPE_STEPS, FACE_STEPS, BACKDROP_STEPS = (10, 26), (6, 29), (14, 35)
 CLIP_FPS = 10
 SHORTEST_CLIP, LONG_CLIP = 10, 50  # frames; a long clip is also played backwards
@@ -56,10 +58,10 @@ def train_full_model(folder: Path, progress: Progress | None = None) -> Model:
         )
     frame, generous, geometry, textures = _fitted_textures(portraits, progress)
     face, lessons = _face_layer(frame, geometry, portraits, textures)
-    model = Model(frame, geometry, plain_tables(), face)
+    model = _with_forecast(Model(frame, geometry, plain_tables(), face), lessons)
     model = replace(model, backdrop=_backdrop_layer(model, portraits, textures))
     motion = train_motion(model, generous, clips, textures.vectors[-DRAFT_FACES:], progress)
-    return replace(model, motion=motion, restorer=train_restorer(face, lessons, RESTORER_UPDATES, progress))
+    return replace(model, motion=motion, restorer=train_restorer(model, lessons, RESTORER_UPDATES, progress))
 
 
 def _face_layer(
@@ -69,20 +71,28 @@ def _face_layer(
     held = len(portraits) // HELD_BACK
     taught = Textures(textures.canvas, textures.placements[held:], textures.vectors[held:])
     face = learn_face(taught, FACE_MODES, plain_judge())
-    expected, amounts = _amounts(face, textures.vectors, textures.placements[:, :-POSE])
+    shapes = textures.placements[:, :-POSE]
+    expected, amounts = _amounts(face, textures.vectors, shapes)
     weights = [
         cv2.resize(importance(frame, subject_of(frame, portrait), geometry.vertices(placement)), None, fx=0.5, fy=0.5)
         for portrait, placement in zip(portraits, textures.placements, strict=True)
     ]
-    lessons = Lessons(textures.vectors, expected, amounts, np.array(weights, np.float16))
-    return _judged(face, amounts[:held], FACE_STEPS), lessons
+    return face, Lessons(textures.vectors, shapes, expected, amounts, np.array(weights, np.float16))
+
+
+def _with_forecast(model: Model, lessons: Lessons) -> Model:
+    """The face layer's judge is trained after it, on what it leaves to be sent."""
+    held = len(lessons.shapes) // HELD_BACK
+    model = replace(model, forecast=train_forecast(model, lessons.shapes[held:], lessons.amounts[held:]))
+    foresights = [model.foresight(shape) for shape in lessons.shapes[:held]]
+    return replace(model, face=_judged(model.face, lessons.amounts[:held], FACE_STEPS, foresights))
 
 
 def _backdrop_layer(model: Model, portraits: Sequence[Example], textures: Textures) -> Layer:
     held = len(portraits) // HELD_BACK
     canvas, vectors, clues = take_backdrops(model.frame, model.geometry, model.face, portraits, textures)
     backdrop = learn_backdrop(canvas, vectors[held:], clues[held:], BACKDROP_MODES, model.face.priors.judge)
-    return _judged(backdrop, _amounts(backdrop, vectors[:held], clues[:held])[1], BACKDROP_STEPS)
+    return _judged(backdrop, _amounts(backdrop, vectors[:held], clues[:held])[1], BACKDROP_STEPS, [None] * held)
 
 
 def _fitted_textures(
@@ -122,12 +132,12 @@ def _amounts(layer: Layer, vectors: Floats, clues: Floats) -> tuple[Floats, Floa
     return expected, amounts - expected
 
 
-def _judged(layer: Layer, amounts: Floats, steps: tuple[int, int]) -> Layer:
+def _judged(layer: Layer, amounts: Floats, steps: tuple[int, int], foresights: Sequence[Foresight | None]) -> Layer:
     random = np.random.default_rng(0)
     cases = [
-        Case(face[: layer.priors.audible(step)] * 2 ** random.uniform(-0.2, 0.2), step)
+        Case(face[: layer.priors.audible(step)] * 2 ** random.uniform(-0.2, 0.2), step, foresee=foresee)
         for _ in range(6)
-        for face, step in zip(amounts, random.integers(*steps, len(amounts)).tolist(), strict=True)
+        for face, step, foresee in zip(amounts, random.integers(*steps, len(amounts)).tolist(), foresights, strict=True)
     ]
     return replace(layer, priors=train_judge(layer.priors, cases))
 

@@ -9,8 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..arrays import Array, Floats, Progress
-from ..layer import Layer
-from ..priors import step_size
+from ..model import Model
 from ..quantiser import quantise
 from ..restorer import Restorer, prepare, wiring
 
@@ -25,6 +24,7 @@ MIRRORED_CELL = [1, 0, 3, 2, 4, 5]
 @dataclass(frozen=True, eq=False)
 class Lessons:
     vectors: Array  # (faces, 2, entries)
+    shapes: Floats  # (faces, shape modes)
     expected: Floats  # (faces, modes): the amounts that the shape leads to
     amounts: Floats  # (faces, modes): what is left to send
     importance: Array  # (faces, rows, columns) of cells
@@ -73,12 +73,10 @@ class Network:
         return Restorer({name: weight.detach().half().contiguous().numpy() for name, weight in weights.items()})
 
 
-def train_restorer(
-    face: Layer, lessons: Lessons, updates: int, progress: Progress | None, network: Network | None = None
-) -> Restorer:
+def train_restorer(model: Model, lessons: Lessons, updates: int, progress: Progress | None) -> Restorer:
     torch.manual_seed(0)
-    network = network or Network()
-    batches = _batches(face, lessons)
+    network = Network()
+    batches = _batches(model, lessons)
     _loss(network, *next(batches))
     optimiser = torch.optim.AdamW(
         [*network.others.values(), network.matrices["exit"]], betas=(0.9, 0.99), weight_decay=DECAY
@@ -126,8 +124,8 @@ def _muon_step(matrix: Tensor, momentum: Tensor, rate: float) -> None:
     matrix.grad = None
 
 
-def _batches(face: Layer, lessons: Lessons) -> Iterator[tuple[Tensor, ...]]:
-    random = np.random.default_rng(0)
+def _batches(model: Model, lessons: Lessons) -> Iterator[tuple[Tensor, ...]]:
+    random, face = np.random.default_rng(0), model.face
     halves = [np.flatnonzero(face.parities == parity) for parity in (0, 1)]
     modes = [face.modes[half] * face.units[half, None] for half in halves]
     while True:
@@ -139,8 +137,8 @@ def _batches(face: Layer, lessons: Lessons) -> Iterator[tuple[Tensor, ...]]:
         decoded = lessons.expected[chosen]
         for row, (index, step, contrast) in enumerate(zip(chosen, steps, contrasts, strict=True)):
             count = face.priors.audible(step)
-            values = quantise(face.priors, lessons.amounts[index, :count] * contrast, step).values
-            decoded[row, :count] += values * step_size(step)
+            amounts, foresee = lessons.amounts[index, :count] * contrast, model.foresight(lessons.shapes[index])
+            decoded[row, :count] += quantise(face.priors, amounts, step, foresee=foresee).amounts
         vectors = np.stack([decoded[:, half] @ matrix for half, matrix in zip(halves, modes, strict=True)], axis=1)
         expected = np.stack(
             [lessons.expected[chosen][:, half[:300]] @ m[:300] for half, m in zip(halves, modes, strict=True)], axis=1

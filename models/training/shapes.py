@@ -82,6 +82,13 @@ def most_visible(geometry: Geometry, covariance: Floats, curvature: Floats, mode
     )
 
 
+def mirror_matrix(frame: Frame, geometry: Geometry) -> Floats:
+    """Takes shape parameters to about those of the face's mirror image."""
+    modes = geometry.modes[:, : frame.points]
+    mirrored = modes[:, _mirror_order(geometry.mean[: frame.points])] * (-1, 1)
+    return np.asarray(np.linalg.lstsq(modes.reshape(len(modes), -1).T, mirrored.reshape(len(modes), -1).T)[0].T)
+
+
 def _poses(mean: Floats) -> Floats:
     """The projection onto the small changes of pose."""
     centred = to_complex(mean - mean.mean(axis=0))
