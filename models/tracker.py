@@ -14,6 +14,8 @@ LEAST_FOLLOWED_PRESENCE = 2.0
 REFIT_MOVE = 0.04  # of the face's size: beyond this the network saw it off centre, and a second look is truer
 NEARBY = 3.0  # face sizes
 SWEEP_SECONDS = 0.6  # the search of a whole frame for small faces is spread over this long
+LEAST_IN_FRAME = 0.65  # of the landmarks; with less, the rest of the face would be made up
+RETURN_SECONDS = 0.6  # a face that comes back may still be half hidden, so it has this long to be recognised
 PATIENCE_SECONDS = 5.0  # how long a bystander waits for the subject to come back
 
 # Bounds on `strangeness`.
@@ -87,14 +89,22 @@ class Tracker:
         self._fps = fps
         self._count = 0
         self._subject: _Subject | None = None
-        self._in_view = False
+        self._in_view = self._unbroken = False
+        self._doubted = 0  # frames with an unrecognised face, since the subject was last seen
 
     def track(self, frame: Picture) -> Sighting | None:
         """The subject's face in the next frame, or None while it is out of view."""
         sighting = self._sight(frame, self._count / self._fps)
         self._in_view = sighting is not None
         self._count += 1
-        return sighting
+        if not sighting:
+            return None
+        self._doubted = 0
+        landmarks, self._unbroken = sighting.landmarks, self._unbroken and sighting.continuous
+        if ((landmarks >= 0) & (landmarks < frame.shape[1::-1])).all(axis=1).mean() < LEAST_IN_FRAME:
+            return None
+        continuous, self._unbroken = self._unbroken, True
+        return Sighting(landmarks, continuous)
 
     def _sight(self, frame: Picture, time: float) -> Sighting | None:
         subject = self._subject
@@ -112,6 +122,10 @@ class Tracker:
                 faces = [face for face in faces if not subject.had_beside(face, frame)]
         if not faces:
             return None
+        if subject and not self._in_view and time - subject.time < PATIENCE_SECONDS:
+            self._doubted += 1
+            if self._doubted <= RETURN_SECONDS * self._fps:
+                return None
         landmarks = faces[0].landmarks
         self._subject = _Subject(frame, landmarks, glimpse(frame, landmarks), time)
         return Sighting(landmarks, continuous=False)

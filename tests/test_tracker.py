@@ -43,9 +43,16 @@ def test_nobody_at_first_then_leaving_and_returning(man):
     assert story([EMPTY] * 2 + man[:5] + [EMPTY] * 3 + man[4:7]) == "__N....___..."
 
 
-@pytest.mark.parametrize("gap", [0, 3])
-def test_another_person_in_the_same_place(man, woman, gap):
-    assert story(man[:4] + [EMPTY] * gap + [woman] * 2 + man[4:6]) == "N..." + "_" * gap + "N.N."
+def test_a_cut_to_another_person_in_the_same_place(man, woman):
+    assert story(man[:4] + [woman] * 2 + man[4:6]) == "N...N.N."
+
+
+def test_after_a_gap_another_person_waits_in_case_it_is_the_first_half_hidden(man, woman):
+    assert story(man[:4] + [EMPTY] * 3 + [woman] * 8) == "N..." + "_" * 9 + "N."
+
+
+def test_a_face_mostly_outside_the_frame_is_not_in_view(woman):
+    assert story([woman[:, :side] for side in (192, 150, 130, 110, 92)])[::4] == "N_"
 
 
 def test_a_dissolve_to_another_person(man, woman):
