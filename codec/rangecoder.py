@@ -37,6 +37,10 @@ class Coder:
         """One of the symbols whose frequencies have these running sums, from 0 to `TOTAL`."""
         raise NotImplementedError
 
+    def zero(self, bounds: Sequence[int], value: int = 0) -> bool:
+        """A shortcut, as most symbols are 0: code that one if it is next, and otherwise nothing."""
+        raise NotImplementedError
+
     def number(self, count: int, value: int = 0) -> int:
         """One of `count` equally likely numbers, `count` being at most `TOTAL`."""
         raise NotImplementedError
@@ -55,6 +59,14 @@ class Writer(Coder):
         unit = self._range >> TOTAL_BITS
         self._narrow(unit * bounds[value], unit * (bounds[value + 1] - bounds[value]))
         return value
+
+    def zero(self, bounds: Sequence[int], value: int = 0) -> bool:
+        if value:
+            return False
+        self._range = (self._range >> TOTAL_BITS) * bounds[1]
+        if self._range < NARROWEST:
+            self._narrow(0, self._range)
+        return True
 
     def number(self, count: int, value: int = 0) -> int:
         if not 0 <= value < count:
@@ -94,6 +106,15 @@ class Reader(Coder):
         value = bisect_right(bounds, self._offset // unit, 1, len(bounds) - 1) - 1
         self._narrow(unit * bounds[value], unit * (bounds[value + 1] - bounds[value]))
         return value
+
+    def zero(self, bounds: Sequence[int], value: int = 0) -> bool:
+        width = (self._range >> TOTAL_BITS) * bounds[1]
+        if self._offset >= width:
+            return False
+        self._range = width
+        if width < NARROWEST:
+            self._narrow(0, width)
+        return True
 
     def number(self, count: int, value: int = 0) -> int:
         unit = self._range // count

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from functools import cache
+from itertools import count
 
 import numpy as np
 
@@ -37,14 +38,17 @@ def code_plain(coder: Coder, tables: Tables, levels: Integers, values: Integers)
 
 def code_layer(coder: Coder, priors: Priors, step: int, values: Integers, extra: Array | None = None) -> Integers:
     """A layer's trellis-coded parameters, in steps. A reader passes as many zeros as there are to read."""
-    bounds, given = priors.judge.tables.bounds, values.tolist()
-    magnitudes, coded, state = np.zeros(len(priors.sizes)), [], 0
-    for stage in priors.stages(len(given)):
+    bounds, zero, state = priors.judge.tables.bounds, coder.zero, 0
+    coded, magnitudes = np.zeros(len(values), np.int64), np.zeros(len(priors.sizes))
+    for stage in priors.stages(len(values)):
         levels = priors.judge.levels(priors.clues(magnitudes, stage, step, extra))
-        for level, value in zip(levels.tolist(), given[stage], strict=True):
+        for place, level, value in zip(count(stage.start), levels.tolist(), values[stage].tolist()):
             odd = state & 1
+            if zero(bounds[odd][level], value):
+                state = NEXT_STATE[state][0]
+                continue
             index = code_signed(coder, bounds[odd][level], (value + odd) // 2 if value > 0 else value // 2)
-            coded.append(2 * index - odd if index > 0 else 2 * index + odd if index else 0)
+            coded[place] = 2 * index - odd if index > 0 else 2 * index + odd
             state = NEXT_STATE[state][index & 1]
         magnitudes[stage] = np.abs(coded[stage])
-    return np.array(coded, np.int64)
+    return coded

@@ -49,7 +49,7 @@ def logarithm(numbers: Array) -> Array:
 
 def table_level(size: Array) -> Integers:
     """The table for a parameter whose spread, in steps, has this logarithm."""
-    return np.asarray(np.clip(size // LEVEL_RATIO + UNIT_LEVEL, 0, LEVELS - 1), np.intp)
+    return np.asarray(np.minimum(np.maximum(size / LEVEL_RATIO + UNIT_LEVEL, 0), LEVELS - 1), np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +85,11 @@ class Judge:
 
     def levels(self, clues: Array) -> Integers:
         for weights, bias in self._layers[:-1]:
-            clues = np.minimum(np.maximum(np.floor(clues @ weights + bias), 0), LOUDEST)
+            clues = clues @ weights
+            clues += bias
+            np.floor(clues.clip(0, LOUDEST, out=clues), out=clues)
         weights, bias = self._layers[-1]
-        return table_level(np.floor(clues @ weights[:, 0] + bias))
+        return table_level(clues @ weights[:, 0] + bias)
 
 
 @dataclass(frozen=True, eq=False)
