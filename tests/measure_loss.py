@@ -69,17 +69,19 @@ def measure(subject):
             heard = [packet for packet in packets if joined <= packet[0] <= joined + seconds * FPS]
             shown = replay.play(heard, header, range(heard[-1][0] - 1, heard[-1][0] + 1))[1]
             last = max(shown, default=None)
-            reference = last and (replay.still_quality(last) if seconds == 4 else whole[last])
-            row.append(shown[last] - reference if last else np.nan)
+            row.append(shown[last] - whole[last] if last else np.nan)
+            if seconds == 4:
+                row.append(shown[last] - replay.still_quality(last) if last else np.nan)
         rows.append(row)
-    frozen, cost, early, late = np.transpose(rows)
+    frozen, cost, early, against_still, late = np.transpose(rows)
     return {
         "plain dB": np.mean(list(plain.values())),
         "made for loss": np.mean([whole[index] - plain[index] for index in plain if index in whole]),
         "not live %": frozen.mean(),
         "the rest": -cost.mean(),
         "no face at 4 s %": 100 * np.isnan(early).mean(),
-        "4 s against a still": np.nanmean(early),
+        "4 s against whole": np.nanmean(early),
+        "4 s against a still": np.nanmean(against_still),
         "15 s against whole": late.mean(),
         "worst 15 s": late.min(),
     }

@@ -55,7 +55,9 @@ class Parser:
         self.still_sizes, self.motion_sizes = (arrays[f"{part}geometry/sizes"].tolist() for part in ("", "motion/"))
         self.regions = len(arrays["motion/regions"])
         self.face, self.backdrop, self.motion = (
-            SimpleNamespace(**{n.split("/")[-1]: a.tolist() for n, a in arrays.items() if n.startswith(f"{part}/priors")})
+            SimpleNamespace(
+                **{n.split("/")[-1]: a.tolist() for n, a in arrays.items() if n.startswith(f"{part}/priors")}
+            )
             for part in ("face", "backdrop", "motion")
         )
 
@@ -66,7 +68,9 @@ class Parser:
             return [self.portrait()]
         packets, at = [], 1
         while at < len(data):
-            length, at = (data[at], at + 1) if data[at] < 224 else (224 + int.from_bytes(data[at : at + 2]) % 8192, at + 2)
+            length, at = (
+                (data[at], at + 1) if data[at] < 224 else (224 + int.from_bytes(data[at : at + 2]) % 8192, at + 2)
+            )
             packets.append(data[at : at + length])
             at += length
         self.afresh = data[0] >> 2 & 3 == 2
@@ -145,7 +149,9 @@ class Parser:
             for i, size in enumerate(self.still_sizes)
         ]
         face = self.layer(self.face, step, textures)
-        behind = [] if offset is None else self.layer(self.backdrop, step + offset, audible(self.backdrop, step + offset))
+        behind = (
+            [] if offset is None else self.layer(self.backdrop, step + offset, audible(self.backdrop, step + offset))
+        )
         return [aspect, grey, step, k, None, offset, placement, face, behind]
 
     def settings(self):
@@ -231,4 +237,8 @@ class Parser:
         texture = [] if self.flag(8) else self.layer(self.motion, step, count, further)
         if (offset := self.optional(16, -2, 13)) is None:
             return texture, None, []
-        return texture, offset, self.layer(self.backdrop, step + offset + 10, audible(self.backdrop, step + offset + 10))
+        return (
+            texture,
+            offset,
+            self.layer(self.backdrop, step + offset + 10, audible(self.backdrop, step + offset + 10)),
+        )

@@ -22,7 +22,9 @@ MACHINES = {
 
 @pytest.mark.parametrize("machine", MACHINES)
 def test_the_decoder_gives_the_vectors(machine):
-    done = subprocess.run([sys.executable, conformance.__file__], env=os.environ | MACHINES[machine], capture_output=True)
+    done = subprocess.run(
+        [sys.executable, conformance.__file__], env=os.environ | MACHINES[machine], capture_output=True
+    )
     assert done.returncode == 0, done.stderr.decode()
 
 
