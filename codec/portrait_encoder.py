@@ -28,6 +28,7 @@ from .synthesis import (
 BACKDROP_SHARE = 0.2  # of the quality, in decibels
 TRIES = (6, 40)  # the fewest and the most; small streams are quick to try, and hard to fill to the byte
 TRIED_BITS = 12000
+OVERSHOOT = 1.4
 DITHER = 0.1  # steps
 COARSE_STEP, COARSE_NOISE = 17, 3000.0  # a small stream cannot mend fine texture, so its shape must not count on that
 
@@ -84,7 +85,7 @@ class _Search:
         """Paint a trial, and aim at it plus what it lacks. What does not show is then left as the trial has it."""
         model, trial = self._model, self.attempt(PRICE).result
         vector = face_vector(model, trial)
-        wanted = wanted_vector(model.frame, model.face.canvas, self._source.subject, self._vertices, vector)
+        wanted = wanted_vector(model.frame, model.face.canvas, self._source.subject, self._vertices, vector, OVERSHOOT)
         self._face = model.face.measure(wanted - vector, model.face.count)
         self._face[: len(trial.face)] += face_amounts(model, trial) - expected_face(model, trial, len(trial.face))
         if model.backdrop and (backdrop := backdrop_vector(model, trial)) is not None:

@@ -19,7 +19,7 @@ from .video_syntax import FRAME_RATES, Cue, Entry, Settings, motion_of
 
 BITRATES = range(100, 64001)
 SMALLEST_PACKET = 48
-LEAD, LOSSY_LEAD = 1.0, 0.6  # seconds ahead of the rate
+LEAD, LOSSY_LEAD = 1.0, 0.5  # seconds ahead of the rate
 LEAST_LIKENESS_BITS = 8 * BUDGETS[0]
 LIKENESS_SECONDS = 2.0  # of the rate: every later frame builds on it
 AMPLE_LIKENESS = (2000, 0.6)  # bits plus seconds; finer detail than this goes stale before it pays

@@ -13,7 +13,6 @@ from .kernels import luma_jacobian
 from .shape import similarity, to_complex, to_points
 from .subject import Subject
 
-OUTLINE_PULL = 20.0  # the texture says little about the outline, which must stay on the face's edge
 USUAL_COST = 4e5  # a costlier texture has more to gain by leaving part of the face out, so it is held harder
 LONGEST_MOVE = 2.0  # frame pixels per round; the slopes say nothing of further
 OVERSHOOT = 1.4  # Gauss-Newton overrates the curvature of fine texture, and would creep
@@ -27,6 +26,14 @@ class Expectation:
     vector: Floats
     modes: Floats  # (2, modes, entries): even ones, odd ones
     shares: Floats  # (2, modes): how much of an error along each is cheaper to send than to suffer
+
+
+@dataclass(frozen=True)
+class Pull:
+    """How hard the mesh is held to the subject's points."""
+
+    points: float  # per squared frame pixel
+    outline: float  # times that, across the outline: the texture says little of it, and it must stay on the edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +60,9 @@ def match_points(frame: Frame, geometry: Geometry, points: Array, start: Floats 
 
 
 def fit_geometry(
-    frame: Frame, geometry: Geometry, subject: Subject, expected: Expectation, start: Floats, pull: float, rounds: int
+    frame: Frame, geometry: Geometry, subject: Subject, expected: Expectation, start: Floats, pull: Pull, rounds: int
 ) -> Fit:
-    """Gauss-Newton on the texture's cost, held near the subject's points by `pull` per squared frame pixel."""
+    """Gauss-Newton on the texture's cost."""
     canvas, count = expected.canvas, frame.points
     entries, pixels = canvas.luma_entries, canvas.luma_pixels
     edge = subject.points[frame.outline]
@@ -81,18 +88,18 @@ def fit_geometry(
         moves, miss = moves[:, :count] * per_pixel, (vertices[:count] - subject.points) * per_pixel
         pulled, missed = (
             np.concatenate(
-                [points.real, points.imag, (points[..., frame.outline] / normals).real * OUTLINE_PULL**0.5], -1
+                [points.real, points.imag, (points[..., frame.outline] / normals).real * pull.outline**0.5], -1
             )
             for points in (moves, miss)
         )
         if round_ == 0:
-            pull *= float(np.vdot(vector - expected.vector, vector - estimate)) / USUAL_COST + 0.05
+            strength = pull.points * (float(np.vdot(vector - expected.vector, vector - estimate)) / USUAL_COST + 0.05)
             cheap = (expected.modes[..., :entries] @ jacobian * np.sqrt(expected.shares)[..., None]).reshape(
                 -1, len(moves)
             )
-            curvature = (flat.T @ flat - cheap.T @ cheap) / OVERSHOOT + pull * pulled @ pulled.T
+            curvature = (flat.T @ flat - cheap.T @ cheap) / OVERSHOOT + strength * pulled @ pulled.T
             curvature += np.eye(len(moves)) * 1e-6 * np.trace(curvature) / len(moves)
-        slope = (vector - estimate)[:, :entries].ravel() @ flat + pull * pulled @ missed
+        slope = (vector - estimate)[:, :entries].ravel() @ flat + strength * pulled @ missed
         move = np.linalg.solve(curvature, slope)
         parameters -= move * min(1, LONGEST_MOVE / (np.abs(move @ moves).max() + 1e-9))
     return Fit(parameters, curvature)

@@ -10,7 +10,7 @@ import numpy as np
 from .animation import Animation
 from .arrays import Array, Floats
 from .canvas import Canvas
-from .fitting import Expectation, Fit, fit_geometry, match_points
+from .fitting import Expectation, Fit, Pull, fit_geometry, match_points
 from .frame import Frame, resample
 from .kernels import blend_sums
 from .layer import Layer
@@ -21,7 +21,7 @@ from .rounding import round_parameters
 from .shape import similarity, to_points
 from .subject import Subject, wanted_vector
 
-PULL = 50.0
+PULL = Pull(50, 4)
 ROUNDS = 2
 CHEAP_MODES = 24  # of each parity
 CHEAP_NOISE = 1.5  # squared steps

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from .arrays import Integers
-from .fitting import Expectation, Fit, fit_geometry, match_points
+from .fitting import Expectation, Fit, Pull, fit_geometry, match_points
 from .frame import Frame
 from .geometry import Geometry
 from .layer import Layer
@@ -13,7 +13,7 @@ from .priors import Tables, step_size
 from .rounding import PRICE, round_parameters
 from .subject import Subject
 
-PULL = 220.0
+PULL = Pull(220, 20)
 ROUNDS = 3
 FITTED_MODES = 224  # of each parity
 NOISE = 250.0  # a mode whose variance is above this is cheaper to send than to get wrong

@@ -18,7 +18,6 @@ from .window import Window, cut, portrait_window
 CUT = 200  # the portrait window is cut to this many pixels, which makes the face as large as the frame
 BORDER = 0.15  # of the face's size, kept on each side for the mesh to move in
 NATIVE = (0.6, 1.06)  # between these magnifications the picture keeps its own pixels
-MOST_PULL = 1.4  # a pixel that matters more than usual is aimed past, by at most this factor
 OUTLINE_DOUBT = 0.35  # how much the pixels just outside the outline count
 
 
@@ -103,9 +102,14 @@ def texture_error(frame: Frame, subject: Subject, vertices: Array, texture: Floa
     return resample(error * subject.care[..., None], frame.positions(placed))
 
 
-def wanted_vector(frame: Frame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats) -> Floats:
-    """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing."""
-    pull = np.minimum(importance(frame, subject, vertices) / canvas.importance, MOST_PULL)
+def wanted_vector(
+    frame: Frame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats, overshoot: float = 1.0
+) -> Floats:
+    """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing.
+
+    A pixel that matters more than usual is aimed past, by at most the factor `overshoot`.
+    """
+    pull = np.minimum(importance(frame, subject, vertices) / canvas.importance, overshoot)
     return vector + canvas.pack(texture_error(frame, subject, vertices, canvas.unpack(vector)) * pull[..., None])
 
 
