@@ -95,10 +95,10 @@ class History:
         return table_level(logarithm(typical + 8) - 8 * OCTAVE)
 
     def clues(self, step: int, motion: Integers) -> Array:
-        priors, everything = self._motion.priors, slice(0, len(self._motion.order))
-        clues = np.empty((len(self._motion.order), HISTORY_CLUES))
-        clues[:, 0], clues[:, 1] = logarithm(self._recent + 16), logarithm(self._usual + 4)
-        clues[:, 2:5] = priors.pooled(self._recent + self._usual, everything)
+        sent = slice(0, self.audible(step))
+        clues = np.empty((sent.stop, HISTORY_CLUES))
+        clues[:, 0], clues[:, 1] = logarithm(self._recent[sent] + 16), logarithm(self._usual[sent] + 4)
+        clues[:, 2:5] = self._motion.priors.pooled(self._recent + self._usual, sent)
         clues[:, 5] = logarithm(np.abs(motion).sum() + 1)
         clues[:, 6] = (step * WEIGHT_ONE - self._usual_step) // 8 if self.age else 0
         clues[:, 7] = min(self.age, 4) * OCTAVE if self.age or not self._afresh else -4 * OCTAVE
@@ -108,8 +108,8 @@ class History:
         magnitudes = np.zeros(len(self._recent))
         magnitudes[: len(change.texture)] = np.abs(change.texture) * WEIGHT_ONE
         span = min(self.age + 1, 16)
-        self._recent = (self._recent + magnitudes) // 2
-        self._usual = (self._usual * (span - 1) + magnitudes) // span
+        self._recent = np.floor((self._recent + magnitudes) / 2)
+        self._usual = np.floor((self._usual * (span - 1) + magnitudes) / span)
         self._usual_step = (self._usual_step * (span - 1) + change.step * WEIGHT_ONE) // span
         span = max(min(self.age + 1 - self._afresh, 6), 1)
         self._moves = (self._moves * (span - 1) + np.abs(change.motion) * WEIGHT_ONE) // span

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -94,7 +95,7 @@ def _save_options(name: str, comment: str) -> dict[str, Any]:
         text = PngInfo()
         if comment:
             text.add_text("Comment", comment)
-        return {"pnginfo": text, "compress_level": 1}  # higher levels take longer than decoding the face
+        return {"pnginfo": text, "compress_type": zlib.Z_HUFFMAN_ONLY}  # seeking repeats in a face only takes time
     if name == "TIFF":
         return {"description": comment}
     exif = Image.Exif()

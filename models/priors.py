@@ -43,8 +43,8 @@ def spreads_of(sizes: Integers) -> Array:
 
 def logarithm(numbers: Array) -> Array:
     """`OCTAVE` times the binary logarithm of whole numbers from 1 up, straight between powers of two, rounded down."""
-    fractions, exponents = np.frexp(numbers)
-    return np.asarray(np.floor((fractions * 2 + (exponents - 2)) * OCTAVE))
+    # That is a double's exponent, followed by the first six bits of its fraction.
+    return np.asarray((np.asarray(numbers, np.float64).view(np.int64) >> 46) - 1023 * OCTAVE)
 
 
 def table_level(size: Array) -> Integers:

@@ -25,14 +25,14 @@ def streams(data):
     from facewire.codec.packets import Chain, LossyPacket, seal_lossy
     from facewire.models.model import load_model
 
-    model = load_model()
+    model = load_model() if data and data[0] < 12 else small_model()
     with suppress(StreamError):
         describe(data)
     kind, parts = Kind(data[0] % 3 if data else 0), [part.rstrip(b"\0") for part in data[1:].split(b"\xa5")[:4]]
     first = first_byte(kind, model)
     if kind == Kind.STILL:
         still = first + check(model, first, parts[0]) + parts[0]
-        assert max(decode(still, SIZE).shape) == SIZE and describe(still)["kind"] == "still"
+        assert max(decode(still, SIZE, model=model).shape) == SIZE and describe(still, model=model)["kind"] == "still"
         return
     if kind == Kind.VIDEO:
         packets = list(map(Chain(model, first).seal, parts))
@@ -52,12 +52,12 @@ def play(data, model):
 
 def models(data):
     """The bytes as a file, as a file's contents, and as instructions for spoiling a sound model's arrays."""
-    from facewire.models.archive import MAGIC, VERSION, archive_bytes
+    from facewire.models.archive import MAGIC, VERSION, archive_bytes, flatten
 
     start = MAGIC + bytes([VERSION])
     for contents in (start + data, start + zstandard.compress(len(data).to_bytes(4, "little") + data)):
         use(contents)
-    arrays = dict(small_model())
+    arrays = flatten(small_model())
     for at in range(0, min(len(data), 12) - 3, 4):
         name = sorted(arrays)[data[at] % len(arrays)]
         arrays[name] = spoilt(arrays[name].copy(), *data[at + 1 : at + 4])
@@ -103,8 +103,8 @@ def use(contents):
 
 @cache
 def small_model():
-    """The shipped model's arrays, with few enough modes to save and load quickly."""
-    from facewire.models.archive import flatten
+    """The shipped model, with few enough modes to load and parse quickly."""
+    from facewire.models.forecast import Forecast
     from facewire.models.model import load_model
 
     def fewer(priors):
@@ -118,7 +118,9 @@ def small_model():
     model = load_model()
     face, backdrop = (thinned(layer, leads=layer.leads[:, :16]) for layer in (model.face, model.backdrop))
     motion = thinned(model.motion, order=np.arange(16))
-    return flatten(replace(model, face=face, backdrop=backdrop, motion=motion))
+    inputs = 1 + len(model.geometry.modes) + 16
+    forecast = Forecast(model.forecast.gates[:, :inputs, :4], model.forecast.outputs[: inputs + 4, :16])
+    return replace(model, face=face, backdrop=backdrop, forecast=forecast, motion=motion)
 
 
 @cache
@@ -126,10 +128,8 @@ def moving_payload():
     """A likeness and a change, for the small model."""
     from facewire.codec.rangecoder import Writer
     from facewire.codec.video_syntax import Cue, Entry, Script, Settings, code_video_settings
-    from facewire.models.archive import unflatten
-    from facewire.models.model import Model
 
-    writer, script = Writer(), Script(unflatten(Model, small_model()), None, lossy=False)
+    writer, script = Writer(), Script(small_model(), None, lossy=False)
     code_video_settings(writer, Settings())
     writer.flag(2)
     for entry in (Entry(Cue.LIKENESS), Entry(Cue.CHANGE), Entry(Cue.FINISH)):
