@@ -12,7 +12,7 @@ from itertools import cycle, islice
 import numpy as np
 from test_conformance import MACHINES
 
-from facewire.codec import VideoEncoder
+from facewire import codec
 from facewire.codec.playback import start_playback
 from facewire.codec.synthesis import animated_scene, paint
 from facewire.models.clips import open_clip
@@ -38,13 +38,15 @@ def decode(packets):
 
 
 if __name__ == "__main__":
-    with open_clip(sample_clip(), FPS) as clip:
-        pictures = list(clip)
-    frames, encoder = cycle(pictures + pictures[::-1]), VideoEncoder(BITRATE, FPS)
-    encoder.push(next(frames))  # compiles, before the decoder's settings enter the environment
-    encoder = VideoEncoder(BITRATE, FPS)
+    own_settings = dict(os.environ)
     os.environ.update(MACHINES["no SIMD or JIT"])
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as decoder:
+        decoder.submit(int).result()  # started first, since it inherits our peak memory
+        os.environ.clear()
+        os.environ.update(own_settings)
+        with open_clip(sample_clip(), FPS) as clip:
+            pictures = list(clip)
+        frames, encoder = cycle(pictures + pictures[::-1]), codec.VideoEncoder(BITRATE, FPS)
         for minute in range(1, MINUTES + 1):
             packets = [packet for frame in islice(frames, 60 * FPS) for packet in encoder.push(frame)] + encoder.flush()
             ours, theirs = (
