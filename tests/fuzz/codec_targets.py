@@ -1,7 +1,7 @@
 """What must hold for any bytes that reach the codec's parsers.
 
 Run one under atheris with `python tests/fuzz/codec_targets.py streams -max_total_time=600`.
-No fuzzer guesses a check or a checksum, so the bytes also arrive under valid ones.
+Few inputs would pass a check or a checksum, so the bytes also arrive under valid ones.
 """
 
 import io

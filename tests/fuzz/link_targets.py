@@ -36,7 +36,7 @@ def profiles(data):
 
 
 def packets(data):
-    """Each part arrives as it is and, since no fuzzer guesses a check, also under a valid one."""
+    """Each part arrives as it is, and also under a valid check."""
     import zlib
 
     from facewire.channel.sealing import SealedFraming
@@ -48,7 +48,8 @@ def packets(data):
         receiver.push(part, now)
         receiver.push(zlib.crc32(b"facewire link 1" + part).to_bytes(4) + part, now)
         now += (len(part) % 5) ** 5 / 10
-        assert not any(isinstance(event, FileArrived) for event in receiver.poll(now))
+        # A fuzzer that watches comparisons can forge a still's check; then that very still must be what arrives.
+        assert all(event.data in data for event in receiver.poll(now) if isinstance(event, FileArrived))
         assert len(receiver.streams) <= MAX_STREAMS
     receiver.close()
 
