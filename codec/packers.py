@@ -24,6 +24,8 @@ LOSSY_PACKET_SECONDS = 1.0
 
 JOINING_SECONDS = 4.0  # the longest wait for a face, unless repeats would then take more than this share of the rate:
 LIKENESS_SHARE = 0.23
+RARE_LOSS = 0.03
+FIRST_TURNS = (0.4, 0.7)  # of the usual wait, before a first likeness and a renewed one are first repeated
 REFINEMENTS = 3
 REFINEMENT_SIZE = 0.8  # of the likeness's
 REFINEMENT_TURNS = 2  # between repeats of refinements, in those of the likeness
@@ -139,7 +141,7 @@ class LossyPacker(Packer):
         self._loss = loss
         self._name, self._first = NO_LIKENESS, 0
         self._likeness, self._refinements, self._is_usual = b"", list[bytes](), False
-        self._likeness_due = self._refinement_due = self._period = 0.0
+        self._likeness_due = self._refinement_due = self._period = self._wait = 0.0
         self._begun = self._turn = 0
         self.open()
 
@@ -175,8 +177,8 @@ class LossyPacker(Packer):
             self._period = max(seconds * fps, JOINING_SECONDS * fps - self._span)
             self._send_part(self._likeness)
             # All that follows is of no use to a receiver that lost it, so its first repeat comes soon.
-            self._likeness_due = self._begun + self._period * (1 if self._loss < 0.03 else 0.4)
-            self._refinement_due = self._begun + 1
+            self._repeat_in(self._period * (1 if self._loss < RARE_LOSS else FIRST_TURNS[is_usual]))
+            self._refinement_due = self._begun + (1 if self._loss < RARE_LOSS else self._wait)
         self.open()
 
     def wants_renewal(self, take: Take) -> bool:
@@ -193,7 +195,7 @@ class LossyPacker(Packer):
         size, now = int(len(self._likeness) * REFINEMENT_SIZE), self._purse.frame
         if self._is_due:
             self._send_part(self._likeness)
-            self._likeness_due = now + self._period
+            self._repeat_in(self._period)
         elif self._is_usual and now >= self._refinement_due and self._affords(size):
             if not self._is_refined:
                 number, k = len(self._refinements), self._settings.k
@@ -206,6 +208,9 @@ class LossyPacker(Packer):
                 self._send_part(self._refinements[self._turn % REFINEMENTS])
                 self._turn += 1
             self._refinement_due = now + self._period * self._turns - self._span / 2
+
+    def _repeat_in(self, frames: float) -> None:
+        self._likeness_due, self._wait = self._purse.frame + frames, max(frames, 0.6 * self._period)
 
     @property
     def _is_refined(self) -> bool:
@@ -223,7 +228,9 @@ class LossyPacker(Packer):
     def _repeat_bits(self) -> float:
         if not self._likeness or self._purse.frames_left < self._period:
             return 0
-        return self._cost(self._likeness) * (1 + self._is_usual * REFINEMENT_SIZE / self._turns) / self._period
+        return self._cost(self._likeness) * (
+            1 / self._wait + self._is_usual * REFINEMENT_SIZE / self._turns / self._period
+        )
 
     def _cost(self, payload: bytes) -> int:
         return self._carrier.cost(self.overhead + len(payload))

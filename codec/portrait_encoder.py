@@ -1,5 +1,6 @@
 """Choosing a portrait's parameters, to fill a given number of bits."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from math import log, log2
 
@@ -13,7 +14,7 @@ from ..models.quantiser import CLASSES, PRICE, quantise
 from ..models.subject import fill, take_texture, wanted_vector
 from .portrait import BACKDROP_OFFSETS, MOST_K, STEPS, Portrait, code_settings, parameter_counts
 from .rangecoder import Writer
-from .rate import Attempt, fill_room, search_step
+from .rate import LEAST_FILLED, Attempt, fill_room, search_step
 from .source import Source
 from .synthesis import (
     backdrop_vector,
@@ -28,22 +29,32 @@ from .synthesis import (
 BACKDROP_SHARE = 0.2  # of the quality, in decibels
 TRIES = (6, 40)  # the fewest and the most; small streams are quick to try, and hard to fill to the byte
 TRIED_BITS = 12000
+FURTHER_ROUNDS = 4
 OVERSHOOT = 1.4
-DITHER = 0.1  # steps
+DITHER, PLAIN_ATTEMPTS = 0.1, 4  # steps; attempts before it starts
 COARSE_STEP, COARSE_NOISE = 17, 3000.0  # a small stream cannot mend fine texture, so its shape must not count on that
 
 
-def choose_portraits(source: Source, room: float, k: int | None) -> list[Portrait]:
-    """Portraits of at most `room` bits, best first. The list is empty if not even the barest one fits."""
+def choose_portraits(source: Source, room: float, k: int | None) -> Iterator[Portrait]:
+    """Portraits of at most `room` bits, best first, and then fresh draws. None come if not even the barest fits."""
     search = _Search(source, None if k is None else min(k, MOST_K), round(22 - 3.4 * log2(max(room, 1) / 1000)))
     search.set_step(search_step(search.bits_at, room, search.portrait.step, STEPS))
     search.aim_again()
     tries = min(max(round(TRIED_BITS / max(room, 1)), TRIES[0]), TRIES[1])
-    while not (found := fill_room(search.attempt, room, max(3, room / 200), tries)):
+    spare = max(3, room / 200)
+    while not (found := fill_room(search.attempt, room, spare, tries)):
         if search.portrait.step == STEPS[-1]:
-            break
+            return
         search.set_step(min(search.portrait.step + 4, STEPS[-1]))
-    return [attempt.result for attempt in found]
+    for _ in range(FURTHER_ROUNDS):
+        if max(attempt.bits for attempt in found) >= LEAST_FILLED * room:
+            yield from (attempt.result for attempt in found)
+        elif search.portrait.step == STEPS[0]:
+            break  # `k` or the model has no more to say
+        else:
+            search.set_step(search.portrait.step - 1)  # at fine steps, even free bits buy little more
+        found = fill_room(search.attempt, room, spare, tries) or found
+    yield from (attempt.result for attempt in found)
 
 
 class _Search:
@@ -54,6 +65,7 @@ class _Search:
         noise = COARSE_NOISE if step >= COARSE_STEP else NOISE
         self._fit = fit_still(self._model.frame, self._model.geometry, self._model.face, source.subject, noise)
         self.portrait = Portrait(source.aspect, source.grey, min(max(step, STEPS[0]), STEPS[-1]), k)
+        self._random, self._attempts = np.random.default_rng(0), 0
         self._place()
         self._backdrop = np.zeros(0, np.float32)
         if source.has_backdrop and (layer := source.model.backdrop):
@@ -78,8 +90,10 @@ class _Search:
             self.portrait.backdrop_offset = min(max(offset, BACKDROP_OFFSETS[0]), BACKDROP_OFFSETS[-1])
         return attempt.bits
 
-    def attempt(self, price: float, number: int = 0) -> Attempt[Portrait]:
-        return self._quantise(self.portrait.step, price, number)[0]
+    def attempt(self, price: float) -> Attempt[Portrait]:
+        """Bits jump about as the price changes, so after the first few each attempt is a fresh draw."""
+        self._attempts += 1
+        return self._quantise(self.portrait.step, price, self._attempts > PLAIN_ATTEMPTS)[0]
 
     def aim_again(self) -> None:
         """Paint a trial, and aim at it plus what it lacks. What does not show is then left as the trial has it."""
@@ -113,11 +127,11 @@ class _Search:
             )
         self._face = amounts - expected_face(model, portrait, len(amounts))
 
-    def _quantise(self, step: int, price: float, number: int = 0) -> tuple[Attempt[Portrait], float, float]:
+    def _quantise(self, step: int, price: float, dithered: bool = False) -> tuple[Attempt[Portrait], float, float]:
         """Also gives the squared error of the face and of the backdrop."""
         model = self._model
         aim = self._face[: parameter_counts(model, step, self.portrait.k)[1]]
-        dither = np.random.default_rng(number).standard_normal(len(aim)) * DITHER * step_size(step) if number > 2 else 0
+        dither = self._random.standard_normal(len(aim)) * DITHER * step_size(step) if dithered else 0
         face = quantise(model.face.priors, aim + dither, step, price, foresee=foresight(model, self.portrait))
         portrait, settings = replace(self.portrait, step=step, face=face.values), Writer()
         code_settings(settings, model, portrait)

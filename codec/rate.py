@@ -35,17 +35,16 @@ def search_step(bits_at: Callable[[int], float], room: float, guess: int, steps:
 
 
 def fill_room(
-    attempt: Callable[[float, int], Attempt[Result]], room: float, spare: float, tries: int
+    attempt: Callable[[float], Attempt[Result]], room: float, spare: float, tries: int
 ) -> list[Attempt[Result]]:
     """The attempts that fit, best first, from a search that ends once one leaves no more than `spare` bits.
 
-    Bits jump about as the price changes, so `attempt` also gets its number, to make each a fresh draw. If nothing
-    fits, not even at the highest price, the list is empty.
+    If nothing fits, not even at the highest price, the list is empty.
     """
     fitting: list[Attempt[Result]] = []
     price = PRICE
     for number in range(tries + LAST_RESORTS):
-        tried = attempt(price, number)
+        tried = attempt(price)
         if tried.bits <= room:
             fitting.append(tried)
         enough = room - spare if number + 1 < tries else LEAST_FILLED * room

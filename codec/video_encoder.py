@@ -163,11 +163,12 @@ class VideoEncoder:
             if isinstance(packer, LossyPacker):
                 packer.open()
         room = self._likeness_room(packer)
-        portraits = choose_portraits(source, room, self._k) if room >= min(least, packer.space() - 8) else []
-        if not portraits:
+        if room < min(least, packer.space() - 8) or not (
+            portrait := next(choose_portraits(source, room, self._k), None)
+        ):
             packer.add(Entry(Cue.WAITING))
             return
-        take = self._take = Take(source, portraits[0])
+        take = self._take = Take(source, portrait)
         self.k = max(self.k, appearance_count(self._model, take.portrait))
         self._stepper = Stepper(take.portrait.step if self._loss else (2 * take.portrait.step + FIRST_STEP) // 3)
         if isinstance(packer, LossyPacker):
@@ -180,8 +181,9 @@ class VideoEncoder:
     def _tend_likeness(self, packer: LossyPacker, take: Take, source: Source) -> None:
         if packer.wants_renewal(take):
             usual = take.as_usual(source)
-            if portraits := choose_portraits(usual, self._likeness_room(packer, self._purse.savings), self._k):
-                self._take = Take(usual, portraits[0])
+            room = self._likeness_room(packer, self._purse.savings)
+            if portrait := next(choose_portraits(usual, room, self._k), None):
+                self._take = Take(usual, portrait)
                 packer.begin(self._take, is_usual=True)
                 return
         packer.repeat_likeness(take, source)
