@@ -31,7 +31,7 @@ TRIES = (6, 40)  # the fewest and the most; small streams are quick to try, and 
 TRIED_BITS = 12000
 FURTHER_ROUNDS = 4
 OVERSHOOT = 1.4
-DITHER, PLAIN_ATTEMPTS = 0.1, 4  # steps; attempts before it starts
+DITHER, PLAIN_ATTEMPTS = 0.04, 4  # steps; attempts before it starts
 COARSE_STEP, COARSE_NOISE = 17, 3000.0  # a small stream cannot mend fine texture, so its shape must not count on that
 
 
