@@ -57,7 +57,8 @@ class Playback:
             self._forget()
             self._animation = Animation(self.model, likeness_of(self.model, entry.portrait))
             self._grey, self.likenesses = entry.portrait.grey, self.likenesses + 1
-        if entry.cue == Cue.HOLD or (entry.change and not self._animation and self._last.scene):
+        awaits_renewal = entry.change and not self._animation and self._last.status in ("live", "frozen")
+        if entry.cue == Cue.HOLD or awaits_renewal:
             moment = Moment(
                 self._next, "frozen" if self._last.status == "live" else self._last.status, self._last.scene
             )

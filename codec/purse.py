@@ -21,7 +21,7 @@ class Purse:
 
     @property
     def is_last_frame(self) -> bool:
-        return self.frame + 1 == self._frames
+        return self.frames_left == 1
 
     @property
     def frames_left(self) -> float:

@@ -147,7 +147,9 @@ def test_a_lost_packet_freezes_only_its_own_frames(lossy):
 def test_a_lost_renewal_of_the_likeness_freezes_the_same_person(lossy):
     names = [open_lossy(load_model(), packet).likeness for _, packet in lossy]
     renewal = next(number for number, name in enumerate(names) if name != names[0])
-    statuses = [frame.status for frame in received(lossy[:renewal] + lossy[renewal + 1 :])]
+    heard = lossy[:renewal] + lossy[renewal + 1 :]
+    statuses = [frame.status for frame in received(heard)]
+    assert describe(file_of(heard))["statuses"] == Counter(statuses)
     assert set(statuses) == {"live", "frozen"} and statuses[-1] == "live"
 
 
