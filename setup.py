@@ -1,4 +1,4 @@
-"""The build step that brings in the face tracker's weights. All else is in pyproject.toml.
+"""The build step that brings in the tracker's weights, and the list of packages. All else is in pyproject.toml.
 
 Current MediaPipe wheels hold no weights, and the last one that does needs JAX and NumPy 1, so it cannot be a
 dependency. The build takes the networks out of that wheel instead.
@@ -11,17 +11,20 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import find_namespace_packages, setup
 from setuptools.command.build_py import build_py
 
 VERSION = "0.10.21"
-WEIGHTS = Path(__file__).parent / "models" / "weights"
+WEIGHTS = Path(__file__).parent / "models" / "tracking" / "weights"
 SHA256 = {
     "mediapipe/modules/face_detection/face_detection_short_range.tflite": (
         "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8"
     ),
     "mediapipe/modules/face_landmark/face_landmark.tflite": (
         "1055cb9d4a9ca8b8c688902a3a5194311138ba256bcc94e336d8373a5f30c814"
+    ),
+    "mediapipe/modules/selfie_segmentation/selfie_segmentation.tflite": (
+        "9ee168ec7c8f2a16c56fe8e1cfbc514974cbbb7e434051b455635f1bd1462f5c"
     ),
     f"mediapipe-{VERSION}.dist-info/LICENSE": "8707eef0533987efc5b155d64761eeb6e20793f50b9bd1a68dad1cf4719d0ed8",
 }
@@ -54,4 +57,10 @@ class BuildWithWeights(build_py):
         super().run()
 
 
-setup(cmdclass={"build_py": BuildWithWeights})
+FOLDERS = ("bench", "channel", "cli", "codec", "link", "models")
+packages = [
+    f"facewire.{folder}{inner}"
+    for folder in FOLDERS
+    for inner in ("", *(f".{name}" for name in find_namespace_packages(folder, exclude=["*weights", "*__pycache__"])))
+]
+setup(packages=["facewire", *packages], cmdclass={"build_py": BuildWithWeights})

@@ -7,7 +7,7 @@ import numpy as np
 from .points import Point
 
 DECIBELS_PER_HALVING = 2.0  # assumed below a peer's curve; the measured slopes are steeper, so this favours the peer
-LEAST_BD_POINTS = 3
+MIN_BD_POINTS = 3
 
 
 def at_rate(curve: Sequence[Point], counted: str, figure: str, rate: float) -> float | None:
@@ -35,9 +35,7 @@ def bd_ratio(ours: Sequence[Point], peer: Sequence[Point], counted: str, figure:
     except ImportError:
         raise ValueError("BD-rates need the package's bench extra: pip install bjontegaard") from None
     anchor, test = _rising(peer, counted, figure), _rising(ours, counted, figure)
-    if min(len(anchor), len(test)) < LEAST_BD_POINTS or max(anchor[0][1], test[0][1]) >= min(
-        anchor[-1][1], test[-1][1]
-    ):
+    if min(len(anchor), len(test)) < MIN_BD_POINTS or max(anchor[0][1], test[0][1]) >= min(anchor[-1][1], test[-1][1]):
         return None
     percent = bd_rate(*np.transpose(anchor), *np.transpose(test), "pchip", require_matching_points=False, min_overlap=0)
     return 1 + float(percent) / 100

@@ -5,7 +5,7 @@ import numpy as np
 
 from ..models.arrays import Array, Floats
 from ..models.colour import psnr, to_planes
-from ..models.networks import locate
+from ..models.tracking.networks import locate
 from .subjects import Subject
 
 SURROUND_WEIGHT = 0.2

@@ -8,9 +8,9 @@ import numpy as np
 
 from .. import codec
 from ..models.arrays import Picture, Progress
-from ..models.lab.photos import Photo, counted, person_of
-from ..models.lab.roster import extended
 from ..models.model import Model, load_model
+from ..models.training.photos import Photo, counted, person_of
+from ..models.training.roster import extended
 from . import identity
 from .curves import rate_needed
 from .metrics import quality

@@ -30,7 +30,7 @@ BATCH = 48
 LARGE_PHOTO = (8000, 6000)
 LARGE_FRAME = (1280, 720)
 WARM_RUNS = 3
-LEAST_API_SECONDS = 1.0
+MIN_API_SECONDS = 1.0
 AOMENC = "aomenc --good --cpu-used=4 --lag-in-frames=0"
 AOMENC_SETTINGS = "--passes=1 --threads=1 --end-usage=q --min-q=50 --max-q=50 --disable-warning-prompt --quiet"
 ROUND_TRIP = (
@@ -53,7 +53,7 @@ def time_everything(photos: Subjects, clips: Subjects, quick: bool, progress: Pr
     pairs = [*_our_calls(photos.usable, clip), *(_peer_calls(peer, photos.usable[0], clip) for peer in peers)]
     calls = {}
     for done, (name, items, encode, decode) in enumerate(pairs, 1):
-        least = LEAST_API_SECONDS / (5 if quick else 1)
+        least = MIN_API_SECONDS / (5 if quick else 1)
         calls[name] = {
             "encoded": items * _per_second(encode, least),
             "decoded": items * _per_second(partial(decode, encode()), least),

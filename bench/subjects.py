@@ -16,15 +16,15 @@ from ..models.clips import open_clip
 from ..models.finder import find_subject
 from ..models.pictures import SUFFIXES, read_picture
 from ..models.samples import sample_clip, sample_portrait
-from ..models.tracker import Tracker
-from ..models.window import WindowFollower, cut, portrait_window
+from ..models.tracking.tracker import Tracker
+from ..models.tracking.window import WindowFollower, cut, portrait_window
 
 SIDE = 192
 FPS = 10
-MOST_SECONDS = 10
+MAX_SECONDS = 10
 QUICK_SECONDS = 4
-LEAST_SECONDS = 2
-MOST_LEAD_IN = 30  # seconds of a clip that are searched for its first face
+MIN_SECONDS = 2
+MAX_LEAD_IN = 30  # seconds of a clip that are searched for its first face
 PHOTO_SUFFIXES = frozenset({*SUFFIXES, ".heif"} - {".gif"})
 CLIP_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".ts", ".3gp", ".y4m", ".gif"})
 
@@ -74,7 +74,7 @@ def load_clips(
     """`quick` takes only the start of one clip."""
     paths = _files(folder, CLIP_SUFFIXES, "clips") if folder else [sample_clip()]
     return _load(
-        partial(_clip, seconds=QUICK_SECONDS if quick else MOST_SECONDS),
+        partial(_clip, seconds=QUICK_SECONDS if quick else MAX_SECONDS),
         folder,
         spread(paths[::every], 1 if quick else most),
         progress,
@@ -125,10 +125,10 @@ def _clip(path: Path, name: str, seconds: int) -> Subject:
     frames: list[Picture] = []
     landmarks: list[Floats] = []
     with open_clip(path, FPS) as clip:
-        for frame in islice(clip, (MOST_LEAD_IN + seconds) * FPS):
+        for frame in islice(clip, (MAX_LEAD_IN + seconds) * FPS):
             sighting = tracker.track(frame)
             if not (sighting and sighting.continuous):
-                if len(frames) >= LEAST_SECONDS * FPS:
+                if len(frames) >= MIN_SECONDS * FPS:
                     break
                 frames, landmarks, follower = [], [], WindowFollower(FPS)
             if sighting:
@@ -137,8 +137,8 @@ def _clip(path: Path, name: str, seconds: int) -> Subject:
                 landmarks.append(sighting.landmarks if framed else window.to_cut(sighting.landmarks, SIDE))
             if len(frames) == seconds * FPS:
                 break
-    if len(frames) < LEAST_SECONDS * FPS:
-        raise ValueError(f"no face stays in view for {LEAST_SECONDS} s")
+    if len(frames) < MIN_SECONDS * FPS:
+        raise ValueError(f"no face stays in view for {MIN_SECONDS} s")
     return Subject(name, np.array(frames), np.array(landmarks), FPS)
 
 

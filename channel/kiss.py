@@ -8,7 +8,7 @@ _FEND, _FESC = b"\xc0", b"\xdb"
 _ESCAPED_FEND, _ESCAPED_FESC = b"\xdb\xdc", b"\xdb\xdd"
 _UI, _POLL, _NO_LAYER_3 = 0x03, 0x10, 0xF0
 _ADDRESS = 7
-_MOST_ADDRESSES = 10  # destination, source and eight digipeaters
+_MAX_ADDRESSES = 10  # destination, source and eight digipeaters
 
 
 def pack_address(callsign: str, *, command: bool = False, last: bool = False) -> bytes:
@@ -31,7 +31,7 @@ def pack_ui(data: bytes, callsign: str) -> bytes:
 
 def read_ui(frame: bytes) -> tuple[bytes, str] | None:
     """The data and the sender's callsign; None for the rest of a shared channel's traffic."""
-    ends = range(_ADDRESS, min(len(frame) - 2, _ADDRESS * _MOST_ADDRESSES) + 1, _ADDRESS)
+    ends = range(_ADDRESS, min(len(frame) - 2, _ADDRESS * _MAX_ADDRESSES) + 1, _ADDRESS)
     end = next((end for end in ends if frame[end - 1] & 1), 0)
     if end < 2 * _ADDRESS or (frame[end] & ~_POLL, frame[end + 1]) != (_UI, _NO_LAYER_3):
         return None

@@ -5,11 +5,11 @@ from collections import deque
 
 from .packets import SEQUENCES, Packet
 
-LEAST_HOLD = 0.1
-MOST_HOLD = 1.0
+MIN_HOLD = 0.1
+MAX_HOLD = 1.0
 _LATE = 32  # a packet further behind than this is ahead: the numbers have wrapped
 _OUTAGE = 10.0  # and so is any packet after this many seconds of silence
-_MOST_HELD = 32
+_MAX_HELD = 32
 
 
 class Sequencer:
@@ -20,7 +20,7 @@ class Sequencer:
         self._next: int | None = None
         self._held: dict[int, tuple[Packet, float]] = {}
         self._recent: deque[int] = deque(maxlen=SEQUENCES // 2)
-        self._hold = LEAST_HOLD
+        self._hold = MIN_HOLD
         self._gap_since = self._heard = 0.0
 
     def push(self, packet: Packet, now: float) -> None:
@@ -33,7 +33,7 @@ class Sequencer:
         if after_outage or (self._next - packet.sequence - 1) % SEQUENCES >= _LATE:
             self._held[packet.sequence] = packet, now
         else:
-            self._hold = min(max(self._hold, now - self._gap_since + LEAST_HOLD), MOST_HOLD)
+            self._hold = min(max(self._hold, now - self._gap_since + MIN_HOLD), MAX_HOLD)
 
     @property
     def wake_time(self) -> float:
@@ -43,7 +43,7 @@ class Sequencer:
         ready = []
         while self._held and self._next is not None:
             gap = min((sequence - self._next) % SEQUENCES for sequence in self._held)
-            if gap and now < self.wake_time and len(self._held) < _MOST_HELD:
+            if gap and now < self.wake_time and len(self._held) < _MAX_HELD:
                 break
             packet, since = self._held.pop((self._next + gap) % SEQUENCES)
             if gap:

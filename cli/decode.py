@@ -10,10 +10,10 @@ from typing import Any
 
 import click
 
-from . import files, options
-from .batch import Outcome, run_batch, use_one_thread
-from .progress import Report
-from .streams import MAX_STILL_BYTES, open_stream, read_whole
+from .common import files, options
+from .common.batch import Outcome, run_batch, use_one_thread
+from .common.progress import Report
+from .common.streams import MAX_STILL_BYTES, open_stream, read_whole
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from . import files, options
-from .batch import Outcome, run_batch, use_one_thread
-from .progress import Report, progress_bars
-from .streams import to_text
+from .common import files, options
+from .common.batch import Outcome, run_batch, use_one_thread
+from .common.progress import Report, progress_bars
+from .common.streams import to_text
 
 if TYPE_CHECKING:
     from ..codec import Region
@@ -87,7 +87,7 @@ def main(inputs: tuple[Path, ...], output: Path | None, camera: int | None, quie
 
 
 def _encode_file(settings: Settings, source: Path, target: Path, progress: Report) -> Outcome:
-    from .media import open_media
+    from .common.media import open_media
 
     with open_media(source) as (file, is_photo):
         _check_target(target, settings)
@@ -104,7 +104,7 @@ def _encode_file(settings: Settings, source: Path, target: Path, progress: Repor
 def _encode_photo(settings: Settings, file: BinaryIO, target: Path) -> Outcome:
     from ..codec import encode_still
     from ..models.pictures import read_picture
-    from .media import ENOUGH_PIXELS
+    from .common.media import ENOUGH_PIXELS
 
     options.refuse(
         {"--bitrate": settings.bitrate, "--fps": settings.fps, "--expect-loss": settings.expect_loss}, "photo"
@@ -112,7 +112,7 @@ def _encode_photo(settings: Settings, file: BinaryIO, target: Path) -> Outcome:
     picture = read_picture(file, enough=None if settings.landmarks else ENOUGH_PIXELS)
     landmarks = None
     if settings.landmarks:
-        from ..models.lab.annotations import read_landmarks
+        from ..models.classical.annotations import read_landmarks
 
         landmarks = read_landmarks(settings.landmarks, picture.shape)
     still = encode_still(

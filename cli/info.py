@@ -7,13 +7,13 @@ from pathlib import Path
 
 import click
 
-from . import options
-from .batch import use_one_thread
-from .streams import MAX_HELD_BYTES, open_stream, read_whole
+from .common import options
+from .common.batch import use_one_thread
+from .common.streams import MAX_HELD_BYTES, open_stream, read_whole
 
 WIDTH = 100
 LABEL_WIDTH = 22
-MOST_LISTED = 48
+MAX_LISTED = 48
 
 
 @options.command("face-info")
@@ -47,8 +47,8 @@ def _lines(facts: Mapping[str, object], indent: str = "") -> Iterator[str]:
 
 def _shown(value: object) -> str:
     if isinstance(value, list):
-        more = f" and {len(value) - MOST_LISTED} more (--json has all)" if len(value) > MOST_LISTED else ""
-        return (" ".join(map(_shown, value[:MOST_LISTED])) or "none") + more
+        more = f" and {len(value) - MAX_LISTED} more (--json has all)" if len(value) > MAX_LISTED else ""
+        return (" ".join(map(_shown, value[:MAX_LISTED])) or "none") + more
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{round(value, 3) + 0.0:g}" if isinstance(value, float) else str(value)

@@ -7,27 +7,27 @@ picture = decode(data)
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .bitstream.header import is_face_stream, is_video
+from .bitstream.intra import Region
+from .decoder.still import decode
 from .errors import StreamError
-from .header import is_face_stream, is_video
-from .portrait import Region
-from .still import decode
 
 if TYPE_CHECKING:
+    from .bitstream.records import read_packets, record
+    from .decoder.video import Frame, VideoDecoder
+    from .decoder.video_file import DecodedVideo, decode_video
     from .description import describe
-    from .records import read_packets, record
-    from .still_encoder import EncodedStill, encode, encode_still
-    from .video_decoder import Frame, VideoDecoder
-    from .video_encoder import VideoEncoder
-    from .video_file import DecodedVideo, decode_video
+    from .encoder.still import EncodedStill, encode, encode_still
+    from .encoder.video import VideoEncoder
 
 # Imported at first use: the encoders bring in Numba, which takes longer than decoding a still does.
 _LATE = {
     "description": ("describe",),
-    "records": ("read_packets", "record"),
-    "still_encoder": ("EncodedStill", "encode", "encode_still"),
-    "video_decoder": ("Frame", "VideoDecoder"),
-    "video_encoder": ("VideoEncoder",),
-    "video_file": ("DecodedVideo", "decode_video"),
+    "bitstream.records": ("read_packets", "record"),
+    "encoder.still": ("EncodedStill", "encode", "encode_still"),
+    "decoder.video": ("Frame", "VideoDecoder"),
+    "encoder.video": ("VideoEncoder",),
+    "decoder.video_file": ("DecodedVideo", "decode_video"),
 }
 
 __all__ = [

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ..models.geometry import POSE
-from ..models.layer import LIGHTING
+from ..models.appearance.geometry import POSE
+from ..models.appearance.layer import LIGHTING
+from ..models.entropy.context_model import step_size
 from ..models.model import Model
-from ..models.priors import step_size
-from .header import CHECK_BYTES, is_video
-from .playback import LossyPlayback
-from .portrait import Portrait, code_portrait, parameter_counts, picture_shape
-from .rangecoder import Reader
-from .still import OVERHEAD, open_still
-from .synthesis import face_amounts, placement_of
-from .video_file import Recording
+from .bitstream.header import CHECK_BYTES, is_video
+from .bitstream.intra import Portrait, code_portrait, parameter_counts, picture_shape
+from .bitstream.range_coder import Reader
+from .decoder.depacketiser import LossyPlayback
+from .decoder.still import OVERHEAD, open_still
+from .decoder.synthesis import face_amounts, placement_of
+from .decoder.video_file import Recording
 
 FORMAT_VERSION = 1
 

@@ -12,8 +12,8 @@ from ..codec import VideoEncoder
 from ..models.arrays import Picture
 from .receiver import Event, Receiver
 
-MOST_BACKLOG = 2.5  # seconds; just above what the encoder spends ahead on its first picture
-_MOST_LATE = 0.3
+MAX_BACKLOG = 2.5  # seconds; just above what the encoder spends ahead on its first picture
+_MAX_LATE = 0.3
 _TICK = 0.01
 _LISTEN_TICK = 0.1
 
@@ -66,10 +66,10 @@ def _paced(frames: Iterable[Picture], fps: int, sender: Sender, perishable: bool
     for picture in frames:
         now = time.monotonic()
         due = now if due is None else due + 1 / fps
-        excess = sender.backlog - MOST_BACKLOG
-        if perishable and (now - due > _MOST_LATE or excess > 0):
+        excess = sender.backlog - MAX_BACKLOG
+        if perishable and (now - due > _MAX_LATE or excess > 0):
             continue
-        if now - due > _MOST_LATE or excess > 0:
+        if now - due > _MAX_LATE or excess > 0:
             due = now + max(excess, 0)
         time.sleep(_until(due, math.inf))
         yield picture, min(due, now) if perishable else due

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from ..channel.packets import OVERHEAD, Framing
 from ..channel.profile import Profile
 
-LEAST_VIDEO_RATE = 400  # bit/s left for the codec
-LEAST_EXPECTED_LOSS = 0.01  # also on a perfect link, a receiver may join late
-MOST_STILL_BYTES = 4000
+MIN_VIDEO_RATE = 400  # bit/s left for the codec
+MIN_EXPECTED_LOSS = 0.01  # also on a perfect link, a receiver may join late
+MAX_STILL_BYTES = 4000
 _HEADROOM = 0.97  # lets a backlog drain
 _PACKET_SECONDS = (0.8, 1.5)
-_LEAST_PAYLOAD = 48
+_MIN_PAYLOAD = 48
 _PACKET_PER_OVERHEAD = 8
 
 
@@ -32,7 +32,7 @@ class VideoPlan:
 
 def still_budget(profile: Profile, framing: Framing) -> int:
     """The bytes of a still that fills exactly one packet."""
-    return min(profile.max_packet - (0 if framing.allows_bare else framing.overhead), MOST_STILL_BYTES)
+    return min(profile.max_packet - (0 if framing.allows_bare else framing.overhead), MAX_STILL_BYTES)
 
 
 def plan_video(
@@ -58,12 +58,12 @@ def plan_video(
     # Short packets keep the delay low, and long ones the overhead: each restates the face.
     shortest, longest = (seconds * bitrate / 8 for seconds in _PACKET_SECONDS)
     payload = min(int(min(max(_PACKET_PER_OVERHEAD * cost, shortest), longest)) - cost, profile.max_packet - overhead)
-    if payload < _LEAST_PAYLOAD or bitrate * payload / (payload + cost) < LEAST_VIDEO_RATE:
+    if payload < _MIN_PAYLOAD or bitrate * payload / (payload + cost) < MIN_VIDEO_RATE:
         raise refusal if bitrate >= usable else ValueError(f"{bitrate} bit/s is too little for video on {profile.name}")
     if expect_loss is None:
         expect_loss = min(profile.packet_loss(payload + overhead), 0.9)
     fps = fps or (5 if bitrate < 1000 else 10 if bitrate < 7000 else 15)
-    return VideoPlan(bitrate, fps, max(expect_loss, LEAST_EXPECTED_LOSS), payload, cost)
+    return VideoPlan(bitrate, fps, max(expect_loss, MIN_EXPECTED_LOSS), payload, cost)
 
 
 def carries_video(profile: Profile, overhead: int = OVERHEAD) -> bool:

@@ -10,7 +10,7 @@ from ..models.arrays import Picture
 VIDEO_STALE_SECONDS = 1.0
 STILL_STALE_SECONDS = 60.0
 _CATCH_UP = 0.98  # frames play a little fast, so that the delay always sinks to the least that the link allows
-_MOST_QUEUED_SECONDS = 2.0
+_MAX_QUEUED_SECONDS = 2.0
 
 
 class Screen:
@@ -38,7 +38,7 @@ class Screen:
         for left, frame in zip(range(len(frames), 0, -1), frames, strict=True):
             if frame.status == "live" or (frame.status != "frozen" and left <= math.ceil(fps / 2)):
                 self._queue.append(frame)
-        while len(self._queue) > _MOST_QUEUED_SECONDS * fps:
+        while len(self._queue) > _MAX_QUEUED_SECONDS * fps:
             self._queue.popleft()
 
     def play(self, frames: Iterable[Frame], fps: float) -> None:

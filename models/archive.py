@@ -16,15 +16,15 @@ Whole = TypeVar("Whole")
 MAGIC = b"FWMODEL"
 VERSION = 1
 TYPES = ("|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<f2", "<f4", "<f8")
-MOST_DIRECTORY_BYTES = 1 << 20
-MOST_BYTES = 1 << 30  # unpacked
-MOST_DIMENSIONS = 6
+MAX_DIRECTORY_BYTES = 1 << 20
+MAX_BYTES = 1 << 30  # unpacked
+MAX_DIMENSIONS = 6
 DAMAGED = "the model file is damaged or cut short"
 
 
 def archive_bytes(arrays: Mapping[str, Array]) -> bytes:
-    if sum(array.nbytes for array in arrays.values()) > MOST_BYTES:
-        raise ValueError(f"the model is larger than the limit of {MOST_BYTES >> 20} MiB")
+    if sum(array.nbytes for array in arrays.values()) > MAX_BYTES:
+        raise ValueError(f"the model is larger than the limit of {MAX_BYTES >> 20} MiB")
     directory = json.dumps({name: [array.dtype.str, array.shape] for name, array in arrays.items()}).encode()
     # Modes are noise to a search for repeats, and chance matches only spoil their entropy coding.
     options = zstandard.ZstdCompressionParameters.from_level(1, min_match=7, hash_log=6, write_checksum=True)
@@ -49,7 +49,7 @@ def read_archive(file: BinaryIO) -> dict[str, Array]:
 
     try:
         length = int(read([], "<u4"))
-        if length > MOST_DIRECTORY_BYTES:
+        if length > MAX_DIRECTORY_BYTES:
             raise ValueError(DAMAGED)
         arrays = {
             name: read(shape, kind) for name, (kind, shape) in _directory(read([length], "|u1").tobytes()).items()
@@ -97,10 +97,10 @@ def _directory(text: bytes) -> dict[str, tuple[str, list[int]]]:
     for kind, shape in entries.values():
         if (
             kind not in TYPES
-            or len(shape) > MOST_DIMENSIONS
-            or not all(type(n) is int and 0 <= n <= MOST_BYTES for n in shape)
+            or len(shape) > MAX_DIMENSIONS
+            or not all(type(n) is int and 0 <= n <= MAX_BYTES for n in shape)
         ):
             raise ValueError(DAMAGED)
-    if sum(math.prod(n or 1 for n in shape) * np.dtype(kind).itemsize for kind, shape in entries.values()) > MOST_BYTES:
-        raise ValueError(f"the model is larger than the limit of {MOST_BYTES >> 20} MiB")
+    if sum(math.prod(n or 1 for n in shape) * np.dtype(kind).itemsize for kind, shape in entries.values()) > MAX_BYTES:
+        raise ValueError(f"the model is larger than the limit of {MAX_BYTES >> 20} MiB")
     return entries

@@ -8,17 +8,17 @@ import cv2
 import numpy as np
 
 from .arrays import Floats, Picture
-from .networks import Square, detect, face_box, locate
+from .tracking.networks import Square, detect, face_box, locate
 
-LEAST_PRESENCE = 6.0  # the landmark network's logit; 999 portraits in 1000 score more
+MIN_PRESENCE = 6.0  # the landmark network's logit; 999 portraits in 1000 score more
 SURE_PRESENCE = 15.0  # a face taken the wrong way up scores less
-LEAST_SIDE = 12.0  # pixels
+MIN_SIDE = 12.0  # pixels
 SAME_PLACE = 0.4  # boxes less far apart than this hold one face
 ABOUT_EQUAL = 0.8
 OFF_CENTRE_COST = 0.4  # the share of its prominence that a face loses at the picture's edge
 TILE_FACES = 6  # the detector sees faces down to this many to a tile's side
 FINEST_TILE = 0.48  # of the picture's shorter side, which shows a face a twelfth of that side
-MOST_TILES_ACROSS = 12  # bounds the work on a panorama
+MAX_TILES_ACROSS = 12  # bounds the work on a panorama
 QUARTER_TURN = np.pi / 2
 UPRIGHT_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
@@ -81,8 +81,8 @@ def faces_within(picture: Picture, tile: Square, known: list[Face]) -> list[Face
         landmarks, presence = locate(picture, locate(picture, box)[0])
         box = face_box(landmarks)
         others = [face for face in faces if face.box.apart(box) >= SAME_PLACE]
-        to_beat = max((face.presence for face in faces if face not in others), default=LEAST_PRESENCE)
-        if presence > to_beat and box.side >= LEAST_SIDE:
+        to_beat = max((face.presence for face in faces if face not in others), default=MIN_PRESENCE)
+        if presence > to_beat and box.side >= MIN_SIDE:
             faces = [*others, Face(landmarks, presence, _prominence(picture, box))]
     return sorted(faces, key=lambda face: -face.prominence)
 
@@ -93,7 +93,7 @@ def tiles(picture: Picture, turns: int = 0) -> Iterator[Square]:
     longer = max(height, width)
     for side in (longer, 1.8 * longer):
         yield Square((width - 1) / 2, (height - 1) / 2, side, turns * QUARTER_TURN)
-    finest = max(FINEST_TILE * min(height, width), longer / MOST_TILES_ACROSS)
+    finest = max(FINEST_TILE * min(height, width), longer / MAX_TILES_ACROSS)
     levels = int(np.ceil(np.log(longer / finest) / np.log(2.2)))
     for side in np.geomspace(longer, finest, levels + 1)[1:].tolist():
         for y in _tile_centres(height, side):

@@ -7,17 +7,17 @@ from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
 
+from .appearance.frame import Frame
+from .appearance.geometry import POSE, Geometry
+from .appearance.layer import Layer
+from .appearance.post_filter import Restorer
+from .appearance.roster import Roster
 from .archive import archive_bytes, flatten, read_archive, unflatten
 from .arrays import Array, Floats
-from .forecast import Forecast, Foresight
-from .frame import Frame
-from .geometry import POSE, Geometry
-from .layer import Layer
-from .motion import Motion
-from .priors import Tables
-from .restorer import Restorer
-from .roster import Roster
-from .soundness import check_model
+from .entropy.context_model import Tables
+from .entropy.mean_predictor import Forecast, Foresight
+from .inter.motion import Motion
+from .validation import check_model
 
 SHIPPED = Path(__file__).with_name("shipped.fwm")
 OWN_MODEL = 0  # the number that every user's model has in a stream

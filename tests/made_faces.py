@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from facewire.models.classical.annotations import pts_text
+from facewire.models.classical.warps import pixels_of, sample, spline_weights
 from facewire.models.finder import find_subject
-from facewire.models.lab.annotations import pts_text
-from facewire.models.lab.warps import pixels_of, sample, spline_weights
 from facewire.models.pictures import picture_bytes
 
 SIDE = 150

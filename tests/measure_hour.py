@@ -10,11 +10,11 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
 
 import numpy as np
-from test_conformance import MACHINES
+from conformance.test_format1 import MACHINES
 
 from facewire import codec
-from facewire.codec.playback import start_playback
-from facewire.codec.synthesis import animated_scene, paint
+from facewire.codec.decoder.depacketiser import start_playback
+from facewire.codec.decoder.synthesis import animated_scene, paint
 from facewire.models.clips import open_clip
 from facewire.models.samples import sample_clip
 

@@ -30,5 +30,5 @@ def test_decoding_imports_nothing_heavy():
         "import sys; from facewire import codec; codec.decode(sys.stdin.buffer.read()); codec.decode_video;"
         "print(sorted({'numba', 'scipy', 'torch'} & set(sys.modules)))"
     )
-    still = (ROOT / "tests/vectors/portrait-233.face").read_bytes()
+    still = (ROOT / "tests/conformance/vectors/portrait-233.face").read_bytes()
     assert subprocess.check_output([sys.executable, "-c", program], input=still).strip() == b"[]"

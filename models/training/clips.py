@@ -6,24 +6,24 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ..animation import Animation, Likeness
+from ..analysis.motion_search import Follower, choose_borrowings
+from ..analysis.placing import fit_still, round_fit
+from ..analysis.quantiser import quantise
+from ..analysis.subject import Subject, take_texture, wanted_vector
+from ..appearance.canvas import Canvas
+from ..appearance.frame import Frame
+from ..appearance.geometry import POSE, Geometry, shape_step
+from ..appearance.layer import LIGHTING, Layer
+from ..appearance.layout import BROWS, EYES, LIPS, MESH
 from ..arrays import Floats, Progress
-from ..canvas import Canvas
-from ..following import Follower, choose_borrowings
-from ..frame import Frame
-from ..geometry import POSE, Geometry, shape_step
-from ..layer import LIGHTING, Layer
-from ..layout import BROWS, EYES, LIPS, MESH
+from ..entropy.context_model import sizes_of, step_size
+from ..inter.animation import Animation, Likeness
+from ..inter.motion import HISTORY_CLUES, History, Motion
 from ..model import Model
-from ..motion import HISTORY_CLUES, History, Motion
-from ..pca import eigenmodes
-from ..placing import fit_still, round_fit
-from ..priors import sizes_of, step_size
-from ..quantiser import quantise
-from ..subject import Subject, take_texture, wanted_vector
-from .judging import Case, train_judge
+from .context_model import Case, train_judge
 from .layers import amounts_of, learn_priors, plain_judge, round_modes
 from .modes import Taper, localised, tapered_covariance
+from .pca import eigenmodes
 from .shapes import most_visible
 from .stills import Example, counted, subject_of
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import stdtr
 
+from ..appearance.canvas import Canvas
+from ..appearance.layer import Layer
 from ..arrays import Array, Floats, Integers
-from ..canvas import Canvas
-from ..layer import Layer
-from ..priors import (
+from ..entropy.context_model import (
     CLASS_BITS,
     CLASS_STARTS,
     CLUES,

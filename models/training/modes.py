@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 from scipy.linalg import qr
 
+from ..appearance.canvas import Canvas
 from ..arrays import Floats, Integers
-from ..canvas import Canvas
-from ..pca import eigenmodes, varimax
+from .pca import eigenmodes, varimax
 
 CHROMA_WEIGHT = 1.0  # per pixel, against luma
-LEAST_IMPORTANCE = 0.08
+MIN_IMPORTANCE = 0.08
 CODED_IMPORTANCE = 0.01  # places that matter less than this have no entry
 GLOBAL_MODES = 16  # per parity; later ones are made local, in bands that double in size
 ROWS_AT_ONCE = 512
@@ -33,7 +33,7 @@ def make_canvas(importance: Floats) -> Canvas:
             (~coded).astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
         )
         places.append(start + np.flatnonzero(coded))
-        gains.append(np.sqrt(np.maximum(half[coded], LEAST_IMPORTANCE) * np.float32(weight)))
+        gains.append(np.sqrt(np.maximum(half[coded], MIN_IMPORTANCE) * np.float32(weight)))
         sources.append(entries + nearest.ravel() - 1)
         start, entries = start + half.size, entries + int(coded.sum())
     return Canvas(np.array([height, width]), np.concatenate(places), np.concatenate(gains), np.concatenate(sources))

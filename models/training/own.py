@@ -6,10 +6,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from ..analysis.fitting import match_points
+from ..analysis.subject import cut_portrait
 from ..arrays import Progress
-from ..fitting import match_points
 from ..model import Model, load_model
-from ..subject import cut_portrait
 from .layers import plain_tables
 from .stills import Example, first_textures, learn_backdrop, learn_face, subject_of, take_backdrops, visible_geometry
 

@@ -7,25 +7,25 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..analysis.placing import fit_still, round_fit
+from ..analysis.subject import Subject, cut_portrait, importance
+from ..appearance.frame import Frame
+from ..appearance.geometry import POSE, Geometry, shape_step
+from ..appearance.layer import Layer
 from ..arrays import Floats, Progress
 from ..clips import open_clip
+from ..entropy.context_model import step_size
+from ..entropy.mean_predictor import Foresight
 from ..finder import find_subject
-from ..forecast import Foresight
-from ..frame import Frame
-from ..geometry import POSE, Geometry, shape_step
-from ..layer import Layer
 from ..model import Model
 from ..pictures import SUFFIXES, read_picture
-from ..placing import fit_still, round_fit
-from ..priors import step_size
-from ..subject import Subject, cut_portrait, importance
-from ..tracker import Tracker
-from ..window import WindowFollower
+from ..tracking.tracker import Tracker
+from ..tracking.window import WindowFollower
 from .clips import Clip, train_motion
-from .forecasting import train_forecast
-from .judging import Case, train_judge
+from .context_model import Case, train_judge
 from .layers import plain_judge, plain_tables
-from .restoring import Lessons, train_restorer
+from .mean_predictor import train_forecast
+from .post_filter import Lessons, train_restorer
 from .stills import (
     Example,
     Textures,

@@ -7,15 +7,15 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.optimize import linear_sum_assignment
 
-from .. import window
+from ..appearance.frame import FADE, Frame
+from ..appearance.geometry import POSE, Geometry
+from ..appearance.layout import INNER_LIPS, OVAL, TRACKER_POINTS, hull, mesh_points
+from ..appearance.mesh import triangulate
+from ..appearance.shape import procrustes, similarity, to_complex, to_points
 from ..arrays import Floats, Integers
-from ..frame import FADE, Frame
-from ..geometry import POSE, Geometry
-from ..layout import INNER_LIPS, OVAL, TRACKER_POINTS, hull, mesh_points
-from ..mesh import triangulate
-from ..pca import eigenmodes
-from ..priors import sizes_of
-from ..shape import procrustes, similarity, to_complex, to_points
+from ..entropy.context_model import sizes_of
+from ..tracking import window
+from .pca import eigenmodes
 
 FACE_HEIGHT = 106  # frame pixels
 SPAN = FACE_HEIGHT / window.FACE_HEIGHT  # the portrait window's side, in frame pixels

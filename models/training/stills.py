@@ -6,17 +6,17 @@ from typing import TypeVar
 
 import numpy as np
 
+from ..analysis.fitting import match_points
+from ..analysis.placing import fit_still
+from ..analysis.subject import Subject, fill, importance, take_subject, take_texture
+from ..appearance.backdrop import backdrop_clues, shrink, uncovered
+from ..appearance.canvas import Canvas
+from ..appearance.frame import Frame
+from ..appearance.geometry import POSE, Geometry
+from ..appearance.layer import LIGHTING, Layer
 from ..arrays import Floats, Picture, Progress
-from ..backdrop import backdrop_clues, shrink, uncovered
-from ..canvas import Canvas
 from ..colour import to_planes
-from ..fitting import match_points
-from ..frame import Frame
-from ..geometry import POSE, Geometry
-from ..layer import LIGHTING, Layer
-from ..placing import fit_still
-from ..priors import Judge
-from ..subject import Subject, fill, importance, take_subject, take_texture
+from ..entropy.context_model import Judge
 from .layers import finish_layer
 from .modes import learn_modes, lighting_modes, make_canvas
 from .shapes import learn_shapes, most_visible

@@ -21,8 +21,8 @@ SIZE = 16
 
 def streams(data):
     from facewire.codec import StreamError, decode, describe, record
-    from facewire.codec.header import Kind, check, first_byte
-    from facewire.codec.packets import Chain, LossyPacket, seal_lossy
+    from facewire.codec.bitstream.header import Kind, check, first_byte
+    from facewire.codec.bitstream.packets import Chain, LossyPacket, seal_lossy
     from facewire.models.model import load_model
 
     model = load_model() if data and data[0] < 12 else small_model()
@@ -84,8 +84,8 @@ def spoilt(array, how, where, amount):
 def use(contents):
     """A file that loads must decode without fault."""
     from facewire.codec import decode, record
-    from facewire.codec.header import Kind, check, first_byte
-    from facewire.codec.packets import Chain
+    from facewire.codec.bitstream.header import Kind, check, first_byte
+    from facewire.codec.bitstream.packets import Chain
     from facewire.models.model import load_model
 
     with tempfile.TemporaryDirectory() as folder:
@@ -104,7 +104,7 @@ def use(contents):
 @cache
 def small_model():
     """The shipped model, with few enough modes to load and parse quickly."""
-    from facewire.models.forecast import Forecast
+    from facewire.models.entropy.mean_predictor import Forecast
     from facewire.models.model import load_model
 
     def fewer(priors):
@@ -126,8 +126,8 @@ def small_model():
 @cache
 def moving_payload():
     """A likeness and a change, for the small model."""
-    from facewire.codec.rangecoder import Writer
-    from facewire.codec.video_syntax import Cue, Entry, Script, Settings, code_video_settings
+    from facewire.codec.bitstream.range_coder import Writer
+    from facewire.codec.bitstream.video import Cue, Entry, Script, Settings, code_video_settings
 
     writer, script = Writer(), Script(small_model(), None, lossy=False)
     code_video_settings(writer, Settings())

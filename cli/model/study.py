@@ -1,0 +1,256 @@
+"""The face-model commands that study a model: inspect, modes, sweep, fit and match."""
+
+from dataclasses import asdict
+from itertools import zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..common import files, options
+from .output import save_drawing, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from ...models.classical.study import Study
+    from ...models.training.photos import Photo
+
+PARTS = ("shape", "texture", "combined")
+LISTED_MODES = 20
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+model_argument = click.argument("model_path", metavar="[FILE]", type=FILE, required=False)
+photos_argument = click.argument("paths", metavar="PHOTO...", type=FILE, nargs=-1, required=True)
+landmarks_option = click.option(
+    "--landmarks", type=FILE, help="The photo's landmark file (default: one beside it, or else search for them)."
+)
+drawing_option = click.option("-o", "--output", type=options.PATH, metavar="OUT", help="A picture or a video to draw.")
+
+
+@click.command()
+@model_argument
+@options.as_json
+def inspect(model_path: Path | None, as_json: bool) -> None:
+    """Print a model's variance per mode and its size. Without FILE, the shipped model's."""
+    from ...models.classical.study import SHARES
+    from ...models.model import SHIPPED
+
+    summary = _study(model_path).summary()
+    summary["file_bytes"] = (model_path or SHIPPED).stat().st_size
+    if as_json:
+        show_json(summary)
+        return
+    show(
+        "{landmarks} landmarks; a face of {face_size[0]}x{face_size[1]}, {pixels} pixels in {colour}; warp: {warp}; "
+        "{known_faces} known faces".format(colour="grey" if summary["grey"] else "colour", **summary)
+    )
+    show("The codec has {shape} shape and {texture} texture modes".format(**summary["codec_modes"]))
+    show(f"The file takes {summary['file_bytes']:,} bytes")
+    if summary["base_bytes"] is None:
+        show("It holds no classical models: the variances below follow from the priors of the codec's first modes")
+    show("")
+    listed = zip_longest(*(summary[part][:LISTED_MODES] for part in PARTS))
+    show_table(["mode", *(f"{part} %" for part in PARTS)], [[number, *row] for number, row in enumerate(listed, 1)])
+    show("")
+    rows = [[f"modes for {share}%", *(summary["modes_needed"][part][share] for part in PARTS)] for share in SHARES]
+    rows.append(["modes kept", *(len(summary[part]) for part in PARTS)])
+    if summary["base_bytes"]:
+        rows.append(["base data, bytes", *(f"{summary['base_bytes'][part]:,}" for part in PARTS)])
+    show_table(["", *PARTS], rows)
+
+
+@click.command()
+@model_argument
+@drawing_option
+@click.option("--part", type=click.Choice(PARTS), default="combined", help="Whose modes to draw (default combined).")
+@click.option("--count", type=click.IntRange(1, 60), default=4, metavar="N", help="How many modes (default 4).")
+@options.force
+def modes(model_path: Path | None, output: Path | None, part: str, count: int, force: bool) -> None:
+    """Draw each mode from -3 to +3 standard deviations, as a sheet (by default modes.png) or a video."""
+    from ...models.classical import sheets
+
+    output = _target(output or Path("modes.png"), force, model_path)
+    model = _study(model_path).appearance
+    count = min(count, len(getattr(model, part).variances))
+    save_drawing(
+        output, force, lambda: sheets.modes_sheet(model, part, count), sheets.modes_video(model, part, count), 15
+    )
+
+
+@click.command()
+@photos_argument
+@options.model
+@landmarks_option
+@options.face
+@click.option("-k", type=click.IntRange(0), metavar="N", help="Stop at N parameters (default: all).")
+@drawing_option
+@options.as_json
+@options.force
+def sweep(
+    paths: tuple[Path, ...],
+    model_path: Path | None,
+    landmarks: Path | None,
+    face: int | None,
+    k: int | None,
+    output: Path | None,
+    as_json: bool,
+    force: bool,
+) -> None:
+    """Rebuild a face from ever more parameters, and print the errors; -o draws it.
+
+    With several photos, print each one's errors at the last step.
+    """
+    import numpy as np
+
+    from ...models.classical import errors, sheets
+
+    _one_photo(paths, {"-o": output, "--landmarks": landmarks})
+    if output:
+        _target(output, force, model_path, *paths)
+    study, rows = _study(model_path), []
+    model = study.appearance
+    for path in paths:
+        photo = _located(study, path, landmarks, face)
+        picture = photo.load()
+        faces = errors.sweep(model, model.analyse(picture, photo.landmarks), k)
+        steps = list(faces)[0 if len(paths) == 1 else -1 :]
+        measured = {step: errors.errors_of(model, faces[step], picture, photo.landmarks) for step in steps}
+        rows += [{"photo": str(path), "k": step, **asdict(each)} for step, each in measured.items()]
+    if output:
+        frames = sheets.sweep_video(model, faces, picture)
+        save_drawing(output, force, lambda: sheets.sweep_sheet(model, faces, measured, picture), frames, 2)
+    table = [list(row.values()) for row in rows]
+    if len(paths) > 1:
+        figures = np.array([row[2:] for row in table])
+        table += [[name, None, *getattr(np, name)(figures, axis=0)] for name in ("min", "max", "mean", "std")]
+    _report(output, as_json, rows, ["photo", "k", "texture MSE", "MSE in photo", "shape ME"], table)
+
+
+@click.command()
+@photos_argument
+@options.model
+@options.face
+@click.option("-o", "--output", type=options.PATH, metavar="OUT", help="A .pts file, a picture, or a folder for .pts.")
+@options.as_json
+@options.force
+def fit(
+    paths: tuple[Path, ...], model_path: Path | None, face: int | None, output: Path | None, as_json: bool, force: bool
+) -> None:
+    """Find the model's own landmarks in photos. A landmark file beside a photo serves only to print the error."""
+    import numpy as np
+
+    from ...models.classical.annotations import pts_text
+    from ...models.classical.sheets import marked
+    from ...models.pictures import picture_bytes
+    from ...models.training.photos import load_picture
+
+    targets = files.output_paths(paths, output, lambda path: f"{path.stem}.pts") if output else []
+    for target in targets:
+        _target(target, force, model_path)
+    study, rows, found, distances = _study(model_path), [], [], []
+    for path in paths:
+        points, truth, error = study.fitted(path, face).landmarks_in_file(), study.annotated(path), None
+        if truth and len(truth.landmarks) == len(points):
+            distances.append(np.linalg.norm(points - truth.landmarks, axis=1))
+            error = float(distances[-1].mean())
+        found.append(points)
+        rows.append({"photo": str(path), "mean_error": error, "landmarks": points.astype(float).round(3).tolist()})
+    for path, points, target in zip(paths, found, targets, strict=False):
+        if target == files.STANDARD or target.suffix.lower() == ".pts":
+            files.write_file(target, pts_text(points).encode(), force)
+        else:
+            files.write_file(target, picture_bytes(marked(load_picture(path), points), target.suffix), force)
+    table = [[row["photo"], len(points), row["mean_error"]] for row, points in zip(rows, found, strict=True)]
+    if len(distances) > 1:
+        table.append(["median photo", None, float(np.median(np.mean(distances, axis=1)))])
+        table.append(["median landmark", None, float(np.median(distances))])
+    _report(output, as_json, rows, ["photo", "landmarks", "error, px"], table)
+
+
+@click.command()
+@photos_argument
+@options.model
+@landmarks_option
+@options.face
+@click.option("--add", "name", metavar="NAME", help="Add each unknown face to the known ones, under this name.")
+@click.option("-o", "--output", type=options.PATH, metavar="FILE", help="Where --add saves (default: over --model).")
+@options.as_json
+@options.force
+def match(
+    paths: tuple[Path, ...],
+    model_path: Path | None,
+    landmarks: Path | None,
+    face: int | None,
+    name: str | None,
+    output: Path | None,
+    as_json: bool,
+    force: bool,
+) -> None:
+    """Print each picture's distance from face space, and the nearest known face or "unknown"."""
+    from ...models.classical import matching
+    from ...models.model import model_bytes
+
+    _one_photo(paths, {"--landmarks": landmarks})
+    target = _target(output, force, *paths) if output else model_path
+    if name is None and output:
+        raise click.UsageError("-o is for --add.")
+    if name is not None and not (name.strip() and target):
+        raise click.UsageError("--add needs a name, and -o FILE unless there is a --model to add to.")
+    study, rows, table = _study(model_path), [], []
+    known = study.known
+    for path in paths:
+        photo = _located(study, path, landmarks, face, or_whole=True)
+        probe = matching.probe(study.appearance, photo.load(), photo.landmarks)
+        result = matching.match(known, probe, photo.has_face)
+        verdict = result.nearest if result.known else "unknown" if result.is_face else "not a face"
+        added = bool(name) and result.is_face and not result.known
+        if name and added:
+            known, verdict = matching.with_face(known, name, probe), f"unknown, added as {name}"
+        rows.append({"photo": str(path), **asdict(result), "added": added})
+        table.append([path, result.distance, result.similarity, verdict])
+    if target and (output or known is not study.known):
+        files.write_file(target, model_bytes(study.knowing(known)), force or not output)
+    _report(output, as_json, rows, ["photo", "from face space", "similarity", "match"], table)
+
+
+def _study(model_path: Path | None) -> "Study":
+    from ...models.classical.study import Study
+    from ...models.model import load_model
+
+    return Study(load_model(model_path))
+
+
+def _located(study: "Study", path: Path, landmarks: Path | None, face: int | None, or_whole: bool = False) -> "Photo":
+    from ...models.classical.study import meshed
+    from ...models.finder import NoFaceError
+    from ...models.training.photos import annotated_photo
+
+    if landmarks:
+        return meshed(annotated_photo(path, landmarks))
+    try:
+        return meshed((face is None and study.annotated(path)) or study.fitted(path, face))
+    except NoFaceError:
+        if not or_whole:
+            raise
+        return study.whole(path)
+
+
+def _one_photo(paths: tuple[Path, ...], given: dict[str, Path | None]) -> None:
+    for option, value in given.items():
+        if value and len(paths) > 1:
+            raise click.UsageError(f"{option} takes one photo.")
+
+
+def _target(output: Path, force: bool, *inputs: Path | None) -> Path:
+    if any(path and output.exists() and output.samefile(path) for path in inputs):
+        raise ValueError(f"{output} is an input, and would be replaced by an output")
+    files.check_output(output, force)
+    return output
+
+
+def _report(output: Path | None, as_json: bool, rows: object, heads: list[str], table: list[list[Any]]) -> None:
+    if output == files.STANDARD:
+        return
+    if as_json:
+        show_json(rows)
+    else:
+        show_table(heads, table)

@@ -1,0 +1,1 @@
+"""The normative syntax. Each piece is written once, for the encoder and the decoder both."""

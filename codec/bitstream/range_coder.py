@@ -1,0 +1,134 @@
+"""A range coder on Python's unbounded integers, so there is no carry to propagate.
+
+`Writer` and `Reader` have the same methods. Each takes the value to write, which a reader ignores, and returns the
+value: the stream's syntax is written once, for both.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from math import log2
+
+from ...models.entropy.context_model import TOTAL_BITS
+
+TOTAL = 1 << TOTAL_BITS
+NARROWEST = 1 << 40  # below this the range is widened by a word
+WORD_BYTES = 2
+WORD_BITS = 8 * WORD_BYTES
+FIRST_BYTES = 7
+
+
+def bounds_of(*weights: int) -> tuple[int, ...]:
+    """The running sums for symbols that are as likely as these whole numbers say."""
+    return tuple(TOTAL * running // sum(weights) for running in accumulate(weights, initial=0))
+
+
+class Coder:
+    def __init__(self) -> None:
+        self._range = 1 << 8 * FIRST_BYTES
+        self._bytes = FIRST_BYTES
+
+    @property
+    def bits(self) -> float:
+        """The information coded so far. It always fits in this many bits, rounded up to bytes."""
+        return 8 * self._bytes - log2(self._range)
+
+    def symbol(self, bounds: Sequence[int], value: int = 0) -> int:
+        """One of the symbols whose frequencies have these running sums, from 0 to `TOTAL`."""
+        raise NotImplementedError
+
+    def zero(self, bounds: Sequence[int], value: int = 0) -> bool:
+        """A shortcut, as most symbols are 0: code that one if it is next, and otherwise nothing."""
+        raise NotImplementedError
+
+    def number(self, count: int, value: int = 0) -> int:
+        """One of `count` equally likely numbers, `count` being at most `TOTAL`."""
+        raise NotImplementedError
+
+    def flag(self, odds: int, value: bool = False) -> bool:
+        """A flag that is set about once in `odds` times."""
+        return bool(self.symbol((0, TOTAL - TOTAL // odds, TOTAL), int(value)))
+
+
+class Writer(Coder):
+    def __init__(self) -> None:
+        super().__init__()
+        self._low = 0
+
+    def symbol(self, bounds: Sequence[int], value: int = 0) -> int:
+        unit = self._range >> TOTAL_BITS
+        self._narrow(unit * bounds[value], unit * (bounds[value + 1] - bounds[value]))
+        return value
+
+    def zero(self, bounds: Sequence[int], value: int = 0) -> bool:
+        if value:
+            return False
+        self._range = (self._range >> TOTAL_BITS) * bounds[1]
+        if self._range < NARROWEST:
+            self._narrow(0, self._range)
+        return True
+
+    def number(self, count: int, value: int = 0) -> int:
+        if not 0 <= value < count:
+            raise OverflowError(f"{value} is not one of {count} numbers")
+        unit = self._range // count
+        self._narrow(unit * value, unit)
+        return value
+
+    def finish(self) -> bytes:
+        """The fewest bytes that, followed by zeros, lie in the range."""
+        highest = self._low + self._range - 1
+        if not self._low:
+            return b""
+        spare = (highest ^ (self._low - 1)).bit_length() - 1
+        return (highest >> spare << spare).to_bytes(self._bytes, "big").rstrip(b"\0")
+
+    def _narrow(self, start: int, width: int) -> None:
+        if start:
+            self._low += start
+        while width < NARROWEST:
+            width <<= WORD_BITS
+            self._low <<= WORD_BITS
+            self._bytes += WORD_BYTES
+        self._range = width
+
+
+class Reader(Coder):
+    """Reads any bytes as something, and zeros past their end."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__()
+        self._data = data
+        self._offset = self._fetch(0, FIRST_BYTES)
+
+    def symbol(self, bounds: Sequence[int], value: int = 0) -> int:
+        unit = self._range >> TOTAL_BITS
+        value = bisect_right(bounds, self._offset // unit, 1, len(bounds) - 1) - 1
+        self._narrow(unit * bounds[value], unit * (bounds[value + 1] - bounds[value]))
+        return value
+
+    def zero(self, bounds: Sequence[int], value: int = 0) -> bool:
+        width = (self._range >> TOTAL_BITS) * bounds[1]
+        if self._offset >= width:
+            return False
+        self._range = width
+        if width < NARROWEST:
+            self._narrow(0, width)
+        return True
+
+    def number(self, count: int, value: int = 0) -> int:
+        unit = self._range // count
+        value = min(self._offset // unit, count - 1)
+        self._narrow(unit * value, unit)
+        return value
+
+    def _narrow(self, start: int, width: int) -> None:
+        self._offset -= start
+        while width < NARROWEST:
+            self._offset = min(self._offset, width - 1) << WORD_BITS | self._fetch(self._bytes, WORD_BYTES)
+            width <<= WORD_BITS
+            self._bytes += WORD_BYTES
+        self._range = width
+
+    def _fetch(self, start: int, count: int) -> int:
+        return int.from_bytes(self._data[start : start + count].ljust(count, b"\0"), "big")

@@ -1,0 +1,61 @@
+"""Packets to frames."""
+
+from dataclasses import dataclass
+
+from ...models.arrays import Picture
+from ...models.model import Model
+from .depacketiser import Moment, Playback, Status, start_playback
+from .synthesis import Scene, check_size, notice, paint
+
+NOTICES = {"absent": "no face in view", "waiting": "waiting for a face"}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """`status` is live; frozen, if this frame's data is missing and the last is repeated; absent, if the sender
+    sees no face; or waiting, if the likeness has not arrived. The last two show a notice and no face."""
+
+    index: int
+    picture: Picture
+    status: Status
+
+
+class Painter:
+    """Paints moments; a run of the same picture is painted once, and shared."""
+
+    def __init__(self, size: int) -> None:
+        check_size(size)
+        self._size = size
+        self._shown: tuple[Scene | Status, Picture] | None = None
+
+    def frame(self, playback: Playback, moment: Moment) -> Frame:
+        assert playback.settings
+        subject = moment.scene or moment.status
+        if not self._shown or self._shown[0] != subject:
+            if moment.scene:
+                self._shown = subject, paint(playback.model, moment.scene, self._size)
+            else:
+                self._shown = subject, notice(NOTICES[moment.status], playback.settings.aspect, self._size)
+        return Frame(moment.index, self._shown[1], moment.status)
+
+
+class VideoDecoder:
+    """Give it one stream's packets. Those made with `expect_loss` may be lost, repeated or late."""
+
+    def __init__(self, size: int = 256, *, model: Model | None = None) -> None:
+        self._painter, self._model = Painter(size), model
+        self._playback: Playback | None = None
+        self.header = b""  # what a file of these packets starts with, once one has been accepted
+
+    @property
+    def fps(self) -> int:
+        """0 until a packet has been accepted."""
+        return self._playback.settings.fps if self._playback and self._playback.settings else 0
+
+    def push(self, packet: bytes) -> list[Frame]:
+        """The frames that this packet completes. A damaged or foreign one raises `StreamError`."""
+        packet = bytes(packet)
+        playback = self._playback or start_playback(packet, self._model)
+        moments = playback.push(packet)
+        self._playback, self.header = playback, self.header or packet[:1]
+        return [self._painter.frame(playback, moment) for moment in moments]

@@ -1,0 +1,74 @@
+"""A photo to a still stream."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...models.arrays import Floats, Picture
+from ...models.finder import find_subject
+from ...models.model import Model, load_model
+from ...models.tracking.window import portrait_window
+from ..bitstream.intra import Region
+from ..decoder.still import BUDGETS, OVERHEAD, write_still
+from ..decoder.synthesis import placement_of, still_texture
+from ..description import appearance_count
+from .intra import choose_portraits
+from .source import check_options, check_picture, own_landmarks, take_source
+
+MIN_USED = 0.97
+
+
+@dataclass(frozen=True)
+class EncodedStill:
+    data: bytes
+    k: int  # the appearance parameters sent, up to the last that is not zero
+    quality: float  # the face's PSNR, in decibels
+
+
+def encode(picture: Picture, budget: int = 233, **options: Any) -> bytes:
+    """The face in an RGB picture, in at most `budget` bytes. The options are those of `encode_still`."""
+    return encode_still(picture, budget, **options).data
+
+
+def encode_still(
+    picture: Picture,
+    budget: int = 233,
+    *,
+    k: int | None = None,
+    region: Region = "portrait",
+    crop: bool = True,
+    face: int | None = None,
+    landmarks: Floats | None = None,
+    model: Model | None = None,
+) -> EncodedStill:
+    """`k` caps the appearance parameters. `face` picks one of several; `landmarks` skips the search for one."""
+    if budget not in BUDGETS:
+        raise ValueError(f"a still takes from {BUDGETS[0]} to {BUDGETS[-1]} bytes, not {budget}")
+    check_options(k, region)
+    check_picture(picture)
+    model = model or load_model()
+    if landmarks is None:
+        picture, landmarks = find_subject(picture, face)
+    elif (
+        np.shape(landmarks)[1:] != (2,)
+        or not np.all(np.abs(landmarks) < 1e6)
+        or not np.ptp(landmarks, axis=0).min() > 2
+    ):
+        raise ValueError("the landmarks must be rows of x and y, in pixels, that mark a face")
+    landmarks = own_landmarks(model, picture, np.asarray(landmarks))
+    source = take_source(model, picture, landmarks, region, portrait_window(landmarks) if crop else None)
+
+    written = []
+    for portrait in choose_portraits(source, 8 * (budget - OVERHEAD), k):
+        written.append((write_still(model, portrait), portrait))
+        if len(written[-1][0]) >= MIN_USED * budget:
+            written = written[-1:]
+            break
+    if not written:
+        raise ValueError(
+            f"{budget} bytes cannot place so small a face in this picture: give more, or let it be cropped"
+        )
+    data, portrait = written[0]
+    quality = source.quality(model.geometry.vertices(placement_of(portrait)), still_texture(model, portrait))
+    return EncodedStill(data, appearance_count(model, portrait), quality)

@@ -1,0 +1,1 @@
+"""Pictures and clips, and the model of faces that both ends hold."""

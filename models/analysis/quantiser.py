@@ -1,0 +1,91 @@
+"""Choosing a layer's parameters for the least error plus the price of their bits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array, Floats, Integers
+from ..entropy.context_model import CLASS_STARTS, LARGEST, Priors, step_size
+from ..entropy.mean_predictor import Foresight
+from ..entropy.trellis import NEXT_STATE
+from .compiling import compiled
+
+PRICE = 0.3  # squared steps of error that one bit is worth
+
+CLASSES = (np.searchsorted(CLASS_STARTS, np.arange(LARGEST + 1), side="right") - 1).astype(np.uint8)
+_NEXT_STATE = np.array(NEXT_STATE)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantised:
+    values: Integers  # in steps
+    bits: float
+    gain: float  # the squared error that sending them removes
+    amounts: Floats  # what the decoder makes of them
+
+
+def quantise(
+    priors: Priors,
+    amounts: Floats,
+    step: int,
+    price: float = PRICE,
+    extra: Array | None = None,
+    foresee: Foresight | None = None,
+    watch: Callable[[Array, Integers, Integers, Integers], None] | None = None,
+) -> Quantised:
+    """`watch` is for training: it is shown each stage's clues, levels, quantisers and indices."""
+    size, state, bits = step_size(step), 0, 0.0
+    values, magnitudes, sent = np.zeros((3, len(priors.sizes)))
+    for stage in priors.stages(len(amounts)):
+        if foresee:
+            sent[stage] = foresee(stage, sent)
+        wanted, clues = (amounts[stage] - sent[stage]) / size, priors.clues(magnitudes, stage, step, extra)
+        levels = priors.judge.levels(clues)
+        indices, quantisers, state, spent = _viterbi(
+            np.abs(wanted), levels, priors.judge.tables.costs, price, state, _NEXT_STATE, CLASSES
+        )
+        magnitudes[stage] = np.maximum(2 * indices - quantisers, 0)
+        values[stage] = np.copysign(magnitudes[stage], wanted)
+        sent[stage] += values[stage] * size
+        bits += spent
+        if watch:
+            watch(clues, levels, quantisers, indices)
+    values, sent = values[: len(amounts)], sent[: len(amounts)]
+    return Quantised(values.astype(np.int64), bits, float(sent @ (2 * amounts - sent)), sent)
+
+
+@compiled(nogil=True)
+def _viterbi(
+    wanted: Array, levels: Array, costs: Array, price: float, state: int, next_state: Array, classes: Array
+) -> tuple[Array, Array, int, float]:
+    count, states = len(wanted), len(next_state)
+    totals, after = np.full(states, np.inf), np.empty(states)
+    totals[state] = 0
+    came_from = np.zeros((count, states), np.int64)  # twice the state before, plus the parity
+    best = np.zeros((count, 2, 2), np.int64)  # per quantiser and parity, the best index
+    cheapest = np.empty((2, 2))
+    for position in range(count):
+        target = min(wanted[position], 2.0 * (len(classes) - 3))
+        cheapest[:] = np.inf
+        for quantiser in range(2):
+            below = int((target + quantiser) / 2)
+            for index in (0, max(below - 1, 0), below, below + 1):
+                error = target - max(2 * index - quantiser, 0)
+                cost = error * error + price * costs[quantiser, levels[position], classes[index]]
+                if cost < cheapest[quantiser, index & 1]:
+                    cheapest[quantiser, index & 1], best[position, quantiser, index & 1] = cost, index
+        after[:] = np.inf
+        for before in range(states):
+            for parity in range(2):
+                total, following = totals[before] + cheapest[before & 1, parity], next_state[before, parity]
+                if total < after[following]:
+                    after[following], came_from[position, following] = total, 2 * before + parity
+        totals, after = after, totals
+    last = state = int(np.argmin(totals))
+    indices, quantisers, bits = np.empty(count, np.int64), np.empty(count, np.int64), 0.0
+    for position in range(count - 1, -1, -1):
+        state, parity = divmod(came_from[position, state], 2)
+        quantisers[position], indices[position] = state & 1, best[position, state & 1, parity]
+        bits += costs[state & 1, levels[position], classes[indices[position]]]
+    return indices, quantisers, last, bits

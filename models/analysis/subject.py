@@ -1,0 +1,125 @@
+"""A face cut from a picture at about the frame's resolution, and the texture that would repaint it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ..appearance.canvas import Canvas
+from ..appearance.frame import Frame, resample
+from ..appearance.layout import hull, mesh_points
+from ..appearance.mesh import SUBPIXEL_BITS, signed_areas
+from ..appearance.shape import to_complex, to_points
+from ..arrays import Array, Floats, Picture
+from ..colour import to_planes
+from ..tracking.window import Window, cut, portrait_window
+
+CUT = 200  # the portrait window is cut to this many pixels, which makes the face as large as the frame
+BORDER = 0.15  # of the face's size, kept on each side for the mesh to move in
+NATIVE = (0.6, 1.06)  # between these magnifications the picture keeps its own pixels
+OUTLINE_DOUBT = 0.35  # how much the pixels just outside the outline count
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    planes: Floats
+    inside: Array  # 1 within the face's outline
+    points: Array  # the mesh's points as found, complex, in the units of `Geometry`
+    centre: complex  # of the whole picture, in the pixels of `planes`
+    unit: float  # the whole picture's longer side, likewise
+
+    def pixels(self, vertices: Array) -> Array:
+        return self.centre + self.unit * vertices
+
+    @cached_property
+    def care(self) -> Floats:
+        """How much each pixel matters."""
+        widened = cv2.dilate(self.inside, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+        return np.asarray(np.maximum(self.inside, widened * OUTLINE_DOUBT), np.float32)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """Two planes: the luma's slope along x and along y."""
+        luma = self.planes[..., 0]
+        slopes = [cv2.Scharr(luma, cv2.CV_32F, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1))]
+        return np.asarray(cv2.merge(slopes), np.float32)
+
+
+def take_subject(frame: Frame, picture: Picture, landmarks: Floats) -> Subject:
+    points = to_complex(mesh_points(landmarks))
+    height, width = picture.shape[:2]
+    low, high = landmarks.min(axis=0), landmarks.max(axis=0)
+    border = BORDER * (high - low).max() + 2
+    left, top = np.clip(low - border, 0, (width, height)).astype(int)
+    right, bottom = np.clip(high + border, 0, (width, height)).astype(int)
+    magnification = float(np.std(points) / np.std(to_complex(frame.reference[: frame.points])))
+    if min(right - left, bottom - top) < 6 or magnification < 0.02:
+        raise ValueError("the landmarks mark no face inside the picture")
+    patch, zoom = picture[top:bottom, left:right], 1.0
+    if not NATIVE[0] <= magnification <= NATIVE[1]:
+        zoom = 1 / magnification
+        method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+        patch = np.asarray(cv2.resize(patch, None, fx=zoom, fy=zoom, interpolation=method), np.uint8)
+
+    def to_patch(point: Array | complex) -> Array:
+        return np.asarray((point - complex(left - 0.5, top - 0.5)) * zoom - (0.5 + 0.5j))
+
+    outline = to_points(to_patch(to_complex(landmarks[hull(landmarks)])))
+    inside = np.zeros(patch.shape[:2], np.uint8)
+    cv2.fillConvexPoly(inside, np.round(outline * 2**SUBPIXEL_BITS).astype(np.int32), 1, shift=SUBPIXEL_BITS)
+    centre, side = complex(width - 1, height - 1) / 2, max(height, width)
+    return Subject(to_planes(patch), inside, (points - centre) / side, complex(to_patch(centre)), side * zoom)
+
+
+def cut_portrait(picture: Picture, landmarks: Floats, window: Window | None = None) -> tuple[Picture, Floats]:
+    """The portrait window's part of the picture, and the landmarks in it."""
+    window = window or portrait_window(landmarks)
+    return cut(picture, window, CUT), window.to_cut(landmarks, CUT)
+
+
+def importance(frame: Frame, subject: Subject, vertices: Array) -> Floats:
+    """Per frame pixel, the area of the face that it paints, in frame pixels."""
+    placed = subject.pixels(vertices)
+    stretch = signed_areas(to_points(placed), frame.triangles) / signed_areas(frame.reference, frame.triangles)
+    stretch = np.maximum(stretch / frame.magnification(placed) ** 2, 0).astype(np.float32)
+    return resample(subject.care, frame.positions(placed), cv2.INTER_LINEAR) * stretch[frame.owners].reshape(
+        frame.shape
+    )
+
+
+def take_texture(frame: Frame, subject: Subject, vertices: Array) -> Floats:
+    """The face warped to the reference shape, continued smoothly beyond its outline."""
+    where = frame.positions(subject.pixels(vertices))
+    texture = fill(resample(subject.planes, where), resample(subject.care, where, cv2.INTER_LINEAR))
+    return texture + texture_error(frame, subject, vertices, texture)  # undoes the blur of resampling twice
+
+
+def texture_error(frame: Frame, subject: Subject, vertices: Array, texture: Floats) -> Floats:
+    """What the texture, once painted, still lacks, carried back to the frame; zero where nothing matters."""
+    placed = subject.pixels(vertices)
+    error = subject.planes - frame.paint(texture, placed, subject.planes)
+    return resample(error * subject.care[..., None], frame.positions(placed))
+
+
+def wanted_vector(
+    frame: Frame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats, overshoot: float = 1.0
+) -> Floats:
+    """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing.
+
+    A pixel that matters more than usual is aimed past, by at most the factor `overshoot`.
+    """
+    pull = np.minimum(importance(frame, subject, vertices) / canvas.importance, overshoot)
+    return vector + canvas.pack(texture_error(frame, subject, vertices, canvas.unpack(vector)) * pull[..., None])
+
+
+def fill(planes: Floats, known: Floats) -> Floats:
+    """The planes where `known` is 1, and a smooth continuation of those pixels elsewhere (a pull-push pyramid)."""
+    weighted = planes * known[..., None]
+    if min(known.shape) <= 4:
+        smooth = weighted.sum(axis=(0, 1)) / (known.sum() + np.float32(1e-6))
+    else:
+        near = cv2.pyrDown(known)
+        coarse = fill(cv2.pyrDown(weighted) / (near[..., None] + np.float32(1e-6)), np.minimum(near * 4, 1))
+        smooth = cv2.pyrUp(coarse, dstsize=known.shape[::-1])
+    return np.asarray(weighted + smooth * (1 - known[..., None]), np.float32)

@@ -1,0 +1,1 @@
+"""Shape, warp and texture: what decoding needs of the appearance model."""

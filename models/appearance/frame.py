@@ -1,0 +1,78 @@
+"""The shape-free frame: taking a face's texture out of a picture, and painting it back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ..arrays import Array, Floats, Integers
+from .mesh import affine_maps, cover, warp_map
+from .shape import to_complex, to_points
+
+FADE = (2.5, 5.5)  # how far outside the outline, in frame pixels, the face starts to fade and is gone
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The mesh in its reference shape. Vertices are the model's points, then a ring around their outline."""
+
+    size: Integers  # height, width
+    reference: Floats  # (vertices, 2), in frame pixels
+    triangles: Integers
+    outline: Integers  # the points on the outline, in order; the ring has one vertex for each
+    margin: Floats  # per pixel, how far outside the outline it lies
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return int(self.size[0]), int(self.size[1])
+
+    @property
+    def points(self) -> int:
+        return len(self.reference) - len(self.outline)
+
+    @cached_property
+    def owners(self) -> Integers:
+        """The triangle that moves each pixel: the one it lies in, or the nearest."""
+        owners = cover(self.reference, self.triangles, self.shape)
+        outside = (owners < 0).astype(np.uint8)
+        _, nearest = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
+        return np.asarray(owners[owners >= 0][nearest.astype(np.intp) - 1]).ravel()
+
+    @cached_property
+    def barycentric(self) -> tuple[Integers, Floats]:
+        """Per pixel, its triangle's three vertices and its weights on them; both (3, pixels)."""
+        corners = self.triangles[self.owners].T.astype(np.intp)
+        maps = affine_maps(self.reference.astype(float), np.eye(len(self.reference)), self.triangles)
+        rows, columns = np.indices(self.shape).reshape(2, -1)
+        per_x, per_y, offset = (maps[self.owners, term, corners] for term in range(3))
+        return corners, (per_x * columns + per_y * rows + offset).astype(np.float32)
+
+    def positions(self, vertices: Array) -> Floats:
+        """Where each frame pixel lies in a picture whose mesh has these vertices, as a map for `cv2.remap`."""
+        corners, weights = self.barycentric
+        placed = (vertices.astype(np.complex64).take(corners) * weights).sum(axis=0)
+        return np.asarray(placed.view(np.float32).reshape(*self.shape, 2))
+
+    def paint(self, texture: Floats, vertices: Array, planes: Floats) -> Floats:
+        """A copy of the planes with the textured face over them."""
+        painted = planes.copy()
+        points = to_points(vertices)
+        limit = planes.shape[1::-1]
+        left, top = np.clip(np.floor(points.min(axis=0)), 0, limit).astype(int)
+        right, bottom = np.clip(np.ceil(points.max(axis=0)) + 1, 0, limit).astype(int)
+        if left < right and top < bottom:
+            where, _ = warp_map(points - (left, top), self.reference, self.triangles, (bottom - top, right - left))
+            face = resample(texture, where)
+            opacity = np.clip((FADE[1] - resample(self.margin, where, cv2.INTER_LINEAR)) / (FADE[1] - FADE[0]), 0, 1)
+            behind = painted[top:bottom, left:right]
+            behind[:] = cv2.blendLinear(face, behind, opacity, 1 - opacity)
+        return painted
+
+    def magnification(self, vertices: Array) -> float:
+        """Picture pixels per frame pixel."""
+        return float(np.std(vertices) / np.std(to_complex(self.reference)))
+
+
+def resample(planes: Floats, where: Floats, interpolation: int = cv2.INTER_CUBIC) -> Floats:
+    return np.asarray(cv2.remap(planes, where, None, interpolation, borderMode=cv2.BORDER_REPLICATE), np.float32)

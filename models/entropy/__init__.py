@@ -1,0 +1,1 @@
+"""What the entropy coder expects: context model, mean predictor and trellis."""

@@ -1,0 +1,1 @@
+"""The motion model, and the state that is kept between frames."""

@@ -1,0 +1,88 @@
+"""A likeness, and the state that changes carry it through. Encoder and decoder each hold one, in step."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..appearance.geometry import POSE, Geometry
+from ..arrays import Array, Floats
+from ..entropy.context_model import step_size
+from ..model import Model
+from .motion import BLENDS, FIXED_SLOTS, MEMORY, Borrowing, Change, motion_step
+
+BLUR = np.array([1, 4, 6, 4, 1], np.float32) / 16  # takes out detail that has gone stale, or that motion has smeared
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """A person, as a still describes them."""
+
+    shape: Array  # complex vertices, before the pose
+    pose: tuple[complex, complex]
+    texture: Floats  # the face layer's vector
+    backdrop: Floats | None  # the backdrop layer's
+
+
+class Animation:
+    """Every update is a blend or a sum, so a difference in rounding between two machines never grows."""
+
+    def __init__(self, model: Model, likeness: Likeness) -> None:
+        assert model.motion
+        self.model, self.motion = model, model.motion
+        self.geometry: Geometry = self.motion.geometry.around(likeness.shape)
+        self.parameters: Floats = np.zeros(self.geometry.count)
+        self.parameters[-POSE:] = self.geometry.pose_parameters(*likeness.pose)
+        self.first_vertices = self.vertices
+        self.texture, self.backdrop = likeness.texture, likeness.backdrop
+        self._speed: Floats | None = None
+        self._memory = np.empty((MEMORY, *self.texture.shape), np.float32)
+        self._memory[:FIXED_SLOTS], self._stored = (self.texture, self._blurred()), 0
+
+    @property
+    def vertices(self) -> Array:
+        return self.geometry.vertices(self.parameters)
+
+    @property
+    def memory(self) -> Floats:
+        """The fixed slots, then the latest textures, each new one replacing the oldest."""
+        return self._memory[: FIXED_SLOTS + self._stored]
+
+    def expected_parameters(self) -> Floats:
+        return self.parameters if self._speed is None else self.parameters + self.motion.momentum * self._speed
+
+    def moved(self, step: int, motion: Array) -> Floats:
+        return np.asarray(self.expected_parameters() + motion * step_size(motion_step(step)))
+
+    def borrowed(self, texture: Floats, borrowing: Borrowing) -> Floats:
+        share = self.motion.regions[borrowing.region] * np.float32(borrowing.quarters / BLENDS)
+        return np.asarray(texture + share * (self._memory[borrowing.slot] - texture))
+
+    def apply(self, change: Change) -> None:
+        parameters = self.moved(change.step, change.motion)
+        # The first change may span any time, so it says nothing of speed.
+        self._speed = parameters * 0 if self._speed is None else parameters - self.parameters
+        self.parameters = parameters
+        for borrowing in change.borrowings:
+            self.texture = self.borrowed(self.texture, borrowing)
+        self.texture, self.backdrop = refined(self.model, self.texture, self.backdrop, change)
+        if change.is_remembered:
+            self.remember()
+
+    def remember(self) -> None:
+        self._memory[FIXED_SLOTS + self._stored % (MEMORY - FIXED_SLOTS)] = self.texture
+        self._memory[1] = self._blurred()
+        self._stored += 1
+
+    def _blurred(self) -> Floats:
+        canvas = self.model.face.canvas
+        return canvas.pack(np.asarray(cv2.sepFilter2D(canvas.unpack(self.texture), -1, BLUR, BLUR), np.float32))
+
+
+def refined(model: Model, texture: Floats, backdrop: Floats | None, change: Change) -> tuple[Floats, Floats | None]:
+    """The two vectors, with the change's parameters added."""
+    if len(change.texture):
+        texture = texture + model.change.combine(change.texture * step_size(change.step))
+    if model.backdrop and backdrop is not None and change.backdrop_offset is not None:
+        backdrop = backdrop + model.backdrop.combine(change.backdrop * step_size(change.step + change.backdrop_offset))
+    return texture, backdrop

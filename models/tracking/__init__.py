@@ -1,0 +1,1 @@
+"""Finding one person in every frame, and the window around them."""
