@@ -13,7 +13,7 @@ import click
 
 from ..common import options
 from ..common.batch import use_one_thread
-from . import options as link_options
+from . import link_options
 from .demo import demo
 from .receive import receive
 from .send import send

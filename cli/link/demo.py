@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..common import files, options
-from . import options as link_options
+from . import link_options
 
 if TYPE_CHECKING:
     from ...codec import Region

@@ -9,7 +9,7 @@ import click
 from ...channel.packets import Framing
 from ..common import options
 from ..decode import Settings
-from . import options as link_options
+from . import link_options
 
 
 @click.command()

@@ -13,7 +13,7 @@ from ...channel.profile import Profile
 from ..common import options
 from ..common.progress import progress_bars
 from ..common.streams import MAX_HELD_BYTES, open_stream, read_whole
-from . import options as link_options
+from . import link_options
 
 if TYPE_CHECKING:
     from ...channel.transports import Transport
