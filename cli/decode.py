@@ -10,9 +10,10 @@ from typing import Any
 
 import click
 
-from .common import files, options
+from .common import commands, files, options
 from .common.batch import Outcome, run_batch, use_one_thread
 from .common.progress import Report
+from .common.signals import ending_at_ctrl_c
 from .common.streams import MAX_STILL_BYTES, open_stream, read_whole
 
 
@@ -25,7 +26,7 @@ class Settings:
     force: bool
 
 
-@options.command("face-decode")
+@commands.command("face-decode")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=options.PATH)
 @options.output
 @options.size
@@ -94,7 +95,7 @@ def decode_clip(settings: Settings, stream: io.BufferedReader, target: Path, pro
         files.open_output(target, settings.force) as file,
         clip_writer(file, suffix, video.fps, RECONSTRUCTION) as write,
     ):
-        with options.ending_at_ctrl_c(live=not stream.seekable()):
+        with ending_at_ctrl_c(live=not stream.seekable()):
             for frame in video:
                 write(frame.picture)
                 statuses[frame.status] += 1

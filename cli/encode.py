@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from .common import files, options
+from .common import commands, files, options
 from .common.batch import Outcome, run_batch, use_one_thread
+from .common.printing import say
 from .common.progress import Report, progress_bars
+from .common.signals import ending_at_ctrl_c
 from .common.streams import to_text
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ class Settings:
     force: bool
 
 
-@options.command("face-encode")
+@commands.command("face-encode")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, type=options.PATH)
 @options.output
 @options.budget
@@ -83,7 +85,7 @@ def main(inputs: tuple[Path, ...], output: Path | None, camera: int | None, quie
     with open_camera(camera, settings.fps or DEFAULT_FPS) as clip, progress_bars(quiet) as progress:
         outcome = _encode_clip(settings, clip, targets[0], progress)
     for line in [*outcome.faults, *([] if quiet else [str(outcome.summary)])]:
-        options.say(line)
+        say(line)
 
 
 def _encode_file(settings: Settings, source: Path, target: Path, progress: Report) -> Outcome:
@@ -149,7 +151,7 @@ def _encode_clip(settings: Settings, clip: "Clip", target: Path, progress: Repor
 
     def packets() -> Iterator[bytes]:
         nonlocal frames
-        with options.ending_at_ctrl_c(live):
+        with ending_at_ctrl_c(live):
             for frame in clip:
                 yield from encoder.push(frame)
                 frames += 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from .common import options
+from .common import commands, options
 from .common.batch import use_one_thread
 from .common.streams import MAX_HELD_BYTES, open_stream, read_whole
 
@@ -16,7 +16,7 @@ LABEL_WIDTH = 22
 MAX_LISTED = 48
 
 
-@options.command("face-info")
+@commands.command("face-info")
 @click.argument("source", metavar="FILE", type=options.PATH)
 @options.as_json
 @options.model

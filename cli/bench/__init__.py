@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..common import options
+from ..common import commands, options
 from ..common.batch import use_one_thread
 from ..common.files import check_output, write_file
+from ..common.printing import say
 from ..common.progress import progress_bars
+from ..common.signals import ending_at_ctrl_c
 
 if TYPE_CHECKING:
     from ...bench.compression import Settings
@@ -29,15 +31,6 @@ REPORT_SUFFIXES = (".html", ".json", ".csv")
 Callback = Callable[..., None]
 
 
-def _with(*decorators: Callable[[Any], Any]) -> Callable[[Callback], Callback]:
-    def decorate(function: Callback) -> Callback:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
-
-
 def _pattern(_context: click.Context, _option: click.Parameter, text: str | None) -> re.Pattern[str] | None:
     try:
         return None if text is None else re.compile(text)
@@ -45,7 +38,7 @@ def _pattern(_context: click.Context, _option: click.Parameter, text: str | None
         raise click.BadParameter(f"{error}.") from None
 
 
-_common = _with(
+_common = options.together(
     click.argument(
         "folder", metavar="[DIR]", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path)
     ),
@@ -60,7 +53,7 @@ _common = _with(
     click.option("--quick", is_flag=True, help="Fewer faces and settings: under two minutes."),
     options.quiet,
 )
-_compared = _with(
+_compared = options.together(
     options.region,
     options.model,
     click.option("--peer", "peers", multiple=True, metavar="NAME", help="Only this peer; may be repeated."),
@@ -116,13 +109,13 @@ class _Run:
                 printed.add_row(name, *map(table.text, row))
             Console(markup=False, highlight=False).print(table.title, printed, "")
         for note in (*report.notes, f"wrote {self._path('.html')}, with .json and .csv beside it"):
-            options.say(note)
+            say(note)
 
     def _path(self, suffix: str) -> Path:
         return self.output / f"{click.get_current_context().command.name}{suffix}"
 
 
-@options.group("face-bench")
+@commands.group("face-bench")
 def main() -> None:
     """Measure facewire beside other codecs, on the photos or clips in DIR or else on the demo's samples.
 
@@ -231,8 +224,8 @@ def rate(port: int, **shared: Any) -> None:
     page = package_files(__package__).joinpath("rating.html").read_bytes()
     views = {"/": lambda: Reply(page), "/state": lambda: json_reply(sitting.state())}
     with serve_page(views, {"/rate": lambda request: json_reply(sitting.rate(request))}, port) as url:
-        options.say(f"open {url} to rate {len(pairs)} pairs")
-        with options.ending_at_ctrl_c(True):
+        say(f"open {url} to rate {len(pairs)} pairs")
+        with ending_at_ctrl_c(True):
             while not sitting.is_over:
                 time.sleep(0.2)
     run.deliver(summarise(ratings, notes))

@@ -12,8 +12,9 @@ from typing import NoReturn
 import click
 
 from .files import STANDARD
-from .options import INTERRUPTED, explain, say
+from .printing import explain, say
 from .progress import Report, progress_bars
+from .signals import INTERRUPTED
 
 
 @dataclass(frozen=True)

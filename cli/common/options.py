@@ -1,24 +1,18 @@
-"""What all the commands share: their options, and how they end when something goes wrong."""
+"""The options that several commands share."""
 
-import atexit
-import errno
-import gc
 import math
 import os
-import signal
-import sys
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 if TYPE_CHECKING:
     from ...models.model import Model
 
-INTERRUPTED = 130  # as a shell reports Ctrl-C
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Number(click.FloatRange):
@@ -42,11 +36,23 @@ class Location(click.Path):
         return Path(value)
 
 
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """Several options as one decorator."""
+
+    def decorate(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
 PATH = Location()
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 output = click.option("-o", "--output", type=PATH, metavar="OUT", help="A file, an existing folder, or - for a pipe.")
 budget = click.option(
-    "--bytes", "budget", type=click.IntRange(24, 4000), metavar="N", help="A photo's most bytes (default 233)."
+    "--bytes", "budget", type=click.IntRange(24, 4000), metavar="N", help="A photo's most bytes (default 231)."
 )
 bitrate = click.option(
     "--bitrate", type=click.IntRange(100, 64000), metavar="N", help="A video's most bit/s (default 2400)."
@@ -58,9 +64,17 @@ expect_loss = click.option(
 )
 region = click.option(
     "--region",
-    type=click.Choice(["portrait", "face"]),
+    type=click.Choice(["portrait", "head", "face"]),
     default="portrait",
-    help="portrait (default) adds hair, neck and background; face spends nothing outside the face.",
+    help="portrait (default) is the whole picture; head spends nothing on the background, face nothing on the hair.",
+)
+voice = click.option("--voice", is_flag=True, help="Send the sound too, as speech.")
+caption = click.option("--caption", metavar="TEXT", help="Up to 80 bytes of text, such as a name, inside the budget.")
+remember = click.option(
+    "--remember",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Keep likenesses here, so that the next call between the same two ends starts sharp.",
 )
 crop = click.option("--no-crop", "crop", flag_value=False, default=True, help="Keep the input's own framing.")
 face = click.option("--face", type=click.IntRange(1), metavar="N", help="Which face of a group photo to code.")
@@ -78,7 +92,7 @@ size = click.option(
 model = click.option(
     "--model",
     "model_path",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     help="A model from `face-model build`, in place of the shipped one.",
 )
 text = click.option("--text", is_flag=True, help="The stream is Base64, for chat and QR codes.")
@@ -106,63 +120,3 @@ def refuse(given: Mapping[str, object], kind: str) -> None:
         if value is not None:
             hint = f"; its size is set by {sized_by[kind]}" if kind in sized_by and name in sized_by.values() else ""
             raise ValueError(f"{name} does not apply to a {kind}{hint}")
-
-
-def printable(text: str) -> str:
-    """Text, such as a file's name, that cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
-
-
-def say(text: str) -> None:
-    """Print a line on standard error, which leaves standard output to data."""
-    print(printable(text), file=sys.stderr, flush=True)  # click.echo would write through a progress bar
-
-
-def explain(error: Exception) -> str:
-    """An error as one line, without Python's "[Errno 2]"."""
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return " ".join(str(error).splitlines())
-
-
-def ending_at_ctrl_c(live: bool) -> AbstractContextManager[None]:
-    """Ctrl-C is how a live recording ends, so there it only ends the block."""
-    return suppress(KeyboardInterrupt) if live else nullcontext()
-
-
-class Command(click.Command):
-    """A command that ends in one line and a non-zero exit, never in a traceback."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        # Sweeping Numba's objects for cycles, on import and again on exit, would take a sixth of a photo's time.
-        gc.set_threshold(50_000)
-        atexit.register(gc.freeze)
-        # Being terminated then unwinds like Ctrl-C, which removes unfinished files.
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
-        except (ValueError, OSError) as error:
-            if isinstance(error, OSError) and error.errno == errno.EPIPE:
-                raise  # the reader has gone, and click ends quietly
-            say(f"{self.name}: {explain(error)}")
-            ctx.exit(1)
-        finally:
-            signal.signal(signal.SIGTERM, previous)
-
-
-class Group(Command, click.Group):
-    """The same for a command with subcommands."""
-
-
-def command(name: str) -> Callable[[Callable[..., None]], Command]:
-    return lambda function: click.command(name, Command, context_settings=_SETTINGS)(_version(function))
-
-
-def group(name: str) -> Callable[[Callable[..., None]], Group]:
-    return lambda function: click.group(name, Group, context_settings=_SETTINGS)(_version(function))
-
-
-_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
-_version = click.version_option(package_name="facewire", message="facewire %(version)s")

@@ -11,15 +11,16 @@ from pathlib import Path
 
 import click
 
-from ..common import options
+from ..common import commands, options
 from ..common.batch import use_one_thread
+from ..common.printing import say
 from . import link_options
 from .demo import demo
 from .receive import receive
 from .send import send
 
 
-@options.group("face-link")
+@commands.group("face-link")
 def main() -> None:
     """Send and receive faces over a radio link, real or simulated."""
     use_one_thread()
@@ -59,14 +60,14 @@ def simulate(
         if outage:
             radio.add_outage(started + outage[0], outage[1])
         if not quiet:
-            options.say(f"{radio.profile.name} listens on {relay.address[0]}:{relay.address[1]} and delivers to {to}")
+            say(f"{radio.profile.name} listens on {relay.address[0]}:{relay.address[1]} and delivers to {to}")
         while time.monotonic() < started + seconds:
             for transit in relay.step(0.1):
                 fates[transit.fate] += 1
                 if transit.fate == "oversize" and fates["oversize"] == 1:
-                    options.say(f"dropping packets of more than {radio.profile.max_packet} bytes")
+                    say(f"dropping packets of more than {radio.profile.max_packet} bytes")
     if not quiet:
-        options.say(", ".join(f"{count} {fate}" for fate, count in fates.items()) or "no packets came")
+        say(", ".join(f"{count} {fate}" for fate, count in fates.items()) or "no packets came")
 
 
 @main.command()

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..common import files, options
+from ..common.printing import say
 from . import link_options
 
 if TYPE_CHECKING:
@@ -82,14 +83,14 @@ def demo(
         url = None if headless else stack.enter_context(demo_page(run, port))
         stack.enter_context(run.running())
         if url:
-            options.say(f"watch at {url} and end with Ctrl-C")
+            say(f"watch at {url} and end with Ctrl-C")
             if sys.stderr.isatty():
                 webbrowser.open(url)
         _watch(run, math.inf if seconds is None else seconds, outage, lambda: write and write(side_by_side(run)))
     summary = run.summary()
     click.echo(json.dumps(summary, indent=2) if as_json else _in_words(summary))
     if record:
-        options.say(f"saved {record}")
+        say(f"saved {record}")
 
 
 def _watch(run: "Demo", seconds: float, outage: tuple[float, float] | None, on_tick: Callable[[], object]) -> None:

@@ -8,6 +8,7 @@ import click
 
 from ...channel.packets import Framing
 from ..common import options
+from ..common.printing import say
 from ..decode import Settings
 from . import link_options
 
@@ -65,7 +66,7 @@ def receive(
         with suppress(KeyboardInterrupt):
             if not quiet:
                 place = "{}:{}".format(*transport.address) if isinstance(transport, Udp) else kiss
-                options.say(f"listening on {place}{page}")
+                say(f"listening on {place}{page}")
             for event in listen(receiver, transport, ack=ack, idle=idle):
                 saver.take(event)
         for event in receiver.close():
@@ -76,4 +77,4 @@ def receive(
     if not saver.faces:
         raise ValueError(f"no face came: {counts}")
     if not quiet:
-        options.say(counts)
+        say(counts)

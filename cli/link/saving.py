@@ -15,7 +15,7 @@ from ...models.arrays import Picture
 from ...models.clip_writer import CLIP_SUFFIXES
 from ...models.pictures import RECONSTRUCTION, SUFFIXES, picture_bytes
 from ..common import files
-from ..common.options import say
+from ..common.printing import say
 from ..decode import Settings, decode_clip
 
 _CODED = ".face"

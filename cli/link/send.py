@@ -11,7 +11,9 @@ import click
 from ...channel.packets import Framing
 from ...channel.profile import Profile
 from ..common import options
+from ..common.printing import say
 from ..common.progress import progress_bars
+from ..common.signals import ending_at_ctrl_c
 from ..common.streams import MAX_HELD_BYTES, open_stream, read_whole
 from . import link_options
 
@@ -39,12 +41,12 @@ class Job:
 
     def tell(self, text: str) -> None:
         if not self.quiet:
-            options.say(text)
+            say(text)
 
     def announce(self, text: str) -> None:
         self.tell(f"{text} on {self.profile.name}")
         if self.framing.allows_bare:
-            options.say("sending in the clear: anyone who hears it can decode the face; --key-file encrypts")
+            say("sending in the clear: anyone who hears it can decode the face; --key-file encrypts")
 
 
 @click.command()
@@ -152,6 +154,6 @@ def _send_video(job: Job, source: BinaryIO | int) -> None:
         job.announce(f"video at {plan.bitrate} bit/s, headers included, and {plan.fps} frames/s")
         if clip.has_audio:
             job.tell("the audio track is ignored")
-        with options.ending_at_ctrl_c(live=clip.frame_count is None):
+        with ending_at_ctrl_c(live=clip.frame_count is None):
             send_call(clip, plan.fps, encoder, sender, job.transport, perishable=isinstance(source, int))
     job.tell(f"sent {sender.packets_sent} packets, {sender.bytes_sent} bytes")

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..common import files, options
+from ..common import commands, files, options
+from ..common.printing import say
 from ..common.progress import Report, progress_bars
 from . import study as model_study
 from .output import show, show_json, show_table
@@ -23,7 +24,7 @@ level_option = click.option(
 )
 
 
-@options.group("face-model")
+@commands.group("face-model")
 def main() -> None:
     """Build appearance models from your own photos, and study them or the shipped one."""
 
@@ -87,7 +88,7 @@ def build(folder: Path, output: Path, extend: bool, force: bool, quiet: bool, **
     data = model_bytes(model)
     files.write_file(output, data, force)
     if not quiet:
-        options.say(f"{output}: {len(data) / 1e6:.1f} MB from {account}")
+        say(f"{output}: {len(data) / 1e6:.1f} MB from {account}")
 
 
 def _from_photos(
@@ -103,9 +104,7 @@ def _from_photos(
     from ...models.training.photos import gather
 
     annotations = not (extend or no_annotations)
-    photos = gather(
-        folder, only=only, leave_out=leave_out, use_annotations=annotations, note=options.say, progress=progress
-    )
+    photos = gather(folder, only=only, leave_out=leave_out, use_annotations=annotations, note=say, progress=progress)
     if extend:
         from ...models.model import load_model
         from ...models.training.roster import extended, people_of
@@ -146,7 +145,7 @@ def warps(folder: Path, test: tuple[str, ...], grey: bool, level: int, as_json: 
     from ...models.training.photos import gather, matches
 
     with progress_bars() as progress:
-        photos = [meshed(photo) for photo in gather(folder, note=options.say, progress=progress)]
+        photos = [meshed(photo) for photo in gather(folder, note=say, progress=progress)]
         tests = [photo for photo in photos if matches(photo.path, folder, test)] if test else photos[::5]
         if not tests:
             raise ValueError(f"no photo in {folder} is there to test on")

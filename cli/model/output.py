@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..common import files, options
+from ..common import files
+from ..common.printing import printable
 
 if TYPE_CHECKING:
     from ...models.arrays import Picture
 
 
 def show(text: str) -> None:
-    click.echo(options.printable(text))
+    click.echo(printable(text))
 
 
 def show_json(value: object) -> None:

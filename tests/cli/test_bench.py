@@ -10,7 +10,7 @@ import pytest
 from facewire.bench import calls, compression, subjects, tuning
 from facewire.bench.opinion import Pair, Sitting, summarise
 from facewire.bench.peers import VIDEO_PEERS
-from facewire.cli.common import options
+from facewire.cli import bench as bench_command
 
 QUICK = ("--quick", "--jobs", 1)
 
@@ -96,7 +96,7 @@ def test_a_sitting_is_blind_and_ends_in_a_report(run, monkeypatch):
                 body = json.dumps({"done": done, "score": 4}).encode()
                 urlopen(Request(f"{found[1]}rate", body, {"Content-Type": "application/json"})).close()
 
-    monkeypatch.setattr(options, "say", rate_everything)
+    monkeypatch.setattr(bench_command, "say", rate_everything)
     for _ in range(2):
         assert run("face-bench", "rate", *QUICK, "--peer", "WebP").exit_code == 0
     assert tables("rate.json")["Mean opinion score, portrait region"]["facewire"] == ["4.00 ± 0.00 (2)"] * 3
