@@ -1,4 +1,4 @@
-"""The square head-and-shoulders window around a face, and a calm camera that moves it through a clip."""
+"""The square head-and-shoulders window around a face, and when to move it in a clip."""
 
 from dataclasses import dataclass
 
@@ -10,10 +10,14 @@ from .networks import Square, view
 
 FACE_HEIGHT = 101 / 192  # of the window's side
 FACE_BELOW_CENTRE = 6.3 / 192
-REST_PLAY = 0.1  # of the side: the head may move this far, or grow this much, before the window stirs
-MAX_PLAY = 0.2  # and never gets further than this from its place
-SETTLED = 0.02
-SETTLING_SECONDS = 0.5
+
+# A clip's window, all in its sides. Margins are from the face to the window's left, top, right and bottom.
+MIN_MARGINS = np.array([0.03, 0.06, 0.03, 0.0])  # with less, the head is about to leave
+PLACED_MARGINS = np.array([0.1, 0.12, 0.1, 0.05])  # kept by a window that slides to stay within the picture
+MAX_PLACED_FACE = 0.7  # a window shrinks to fit the picture until the face fills this much of it
+MIN_FACE = 0.32  # a smaller face has all but left
+LAG = 0.06  # a move stops this much short, since a head that leans usually comes back
+SHRINKING_SECONDS = 1.0  # how long a face is small before the window closes in
 
 
 @dataclass(frozen=True)
@@ -43,23 +47,48 @@ def cut(picture: Picture, window: Window, size: int) -> Picture:
 
 
 class WindowFollower:
-    """Holds the window exactly still while the head stays near its place, since a moving background costs bits."""
+    """Holds the window exactly still until the head is about to leave it, and then moves it in one step.
+
+    A background that moves costs the receiver its reference picture, so one cut is far cheaper than a pan.
+    """
 
     def __init__(self, fps: float) -> None:
-        self._pull = 1 - float(np.exp(-1 / (fps * SETTLING_SECONDS)))
+        self._patience = SHRINKING_SECONDS * fps
         self._window: Window | None = None
-        self._speed = 0.0  # from 0 at rest to 1, so that a pan starts gently
+        self._small_frames = 0
 
-    def follow(self, landmarks: Floats) -> Window:
-        wanted = portrait_window(landmarks)
-        now = self._window or wanted
-        gap = np.array([wanted.x - now.x, wanted.y - now.y, wanted.side - now.side])
-        distance = float(np.abs(gap).max()) / now.side
-        if distance > (SETTLED if self._speed else REST_PLAY):
-            self._speed += self._pull * (1 - self._speed)
-            x, y, side = (gap * max(self._pull * self._speed, 1 - MAX_PLAY / distance)).tolist()
-            now = Window(now.x + x, now.y + y, now.side + side)
-        else:
-            self._speed = 0.0
-        self._window = now
-        return now
+    def follow(self, landmarks: Floats, shape: tuple[int, ...] | None = None) -> Window:
+        """The window for the next frame. Given the frame's `shape`, it keeps within the frame where it can."""
+        now = self._window
+        if now:
+            face = float(np.ptp(landmarks, axis=0).max())
+            self._small_frames = self._small_frames + 1 if face < MIN_FACE * now.side else 0
+            if self._small_frames <= self._patience and not _is_leaving(now, landmarks, shape):
+                return now
+        self._window, self._small_frames = _placed(landmarks, shape, now), 0
+        return self._window
+
+
+def _is_leaving(window: Window, landmarks: Floats, shape: tuple[int, ...] | None) -> bool:
+    """Whether the face is near an edge of the window beyond which there is more of the picture."""
+    centre = np.array([window.x, window.y])
+    low, high = centre - window.side / 2, centre + window.side / 2
+    margins = np.r_[landmarks.min(axis=0) - low, high - landmarks.max(axis=0)] / window.side
+    beyond = np.r_[low + 0.5, np.array(shape[1::-1]) - 0.5 - high] / window.side if shape else np.inf
+    # Where the picture ends too, a move shows nothing new; but the mesh must stay near the window to be coded.
+    return bool((margins < np.where(beyond > LAG / 2, MIN_MARGINS, -2 * LAG)).any())
+
+
+def _placed(landmarks: Floats, shape: tuple[int, ...] | None, before: Window | None) -> Window:
+    """The portrait window, shrunk and slid into the picture as far as leaves the face well inside it."""
+    wanted = portrait_window(landmarks)
+    side = min(wanted.side, max(min(shape[:2]), wanted.side * FACE_HEIGHT / MAX_PLACED_FACE)) if shape else wanted.side
+    centre = np.array([wanted.x, wanted.y])
+    if before:
+        centre += np.clip((before.x, before.y) - centre, -LAG * side, LAG * side)
+    if shape:
+        middle, slack = (np.array(shape[1::-1]) - 1) / 2, np.abs(np.array(shape[1::-1]) - side) / 2
+        centre = np.clip(centre, middle - slack, middle + slack)
+    reach = side * (0.5 - PLACED_MARGINS)
+    x, y = np.clip(centre, landmarks.max(axis=0) - reach[2:], landmarks.min(axis=0) + reach[:2]).tolist()
+    return Window(x, y, side)

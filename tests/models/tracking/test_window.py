@@ -34,16 +34,39 @@ def test_edge_pixels_repeat_beyond_the_picture(x):
     assert (cut(np.full((50, 80, 3), 77, np.uint8), Window(x, 10, 400), 32) == 77).all()
 
 
-def test_the_follower_ignores_a_fidgeting_head():
+def test_the_window_holds_still_while_the_head_sways_and_leans_in():
     follower, random = WindowFollower(10), np.random.default_rng(0)
-    assert len({follower.follow(FACE + random.uniform(-5, 5, 2)) for _ in range(50)}) == 1
+    faces = [FACE] + [(FACE - 300) * random.uniform(0.8, 1.2) + 300 + random.uniform(-25, 25, 2) for _ in range(50)]
+    assert len({follower.follow(face, (720, 1280)) for face in faces}) == 1
 
 
-def test_the_follower_pans_gently_and_comes_to_rest():
+def test_the_window_moves_once_for_a_head_that_is_about_to_leave():
     follower = WindowFollower(10)
-    path = np.array([follower.follow(FACE + np.array([shift, 0])).x for shift in [0] + [30] * 40])
-    assert 0 <= np.diff(path).min() <= np.diff(path).max() < 4
-    assert path[-1] == path[-10] == pytest.approx(330, abs=4)
+    shifts = [*range(0, 60, 3), *range(60, 20, -3)]
+    windows = [follower.follow(FACE + np.array([shift, 0]), (720, 1280)) for shift in shifts]
+    assert len(set(windows)) == 2
+    assert windows[-1].x - windows[0].x > 35
+
+
+def test_the_window_closes_in_only_on_a_face_that_stays_small():
+    follower, small = WindowFollower(10), (FACE - 300) / 2 + 300
+    sides = [follower.follow(face).side for face in [FACE] + [small] * 8 + [FACE] + [small] * 12]
+    assert sides == pytest.approx([192] * 20 + [96] * 2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "shift"), [((160, 400), (0, -215)), ((720, 1280), (-235, -220)), ((370, 365), (0, 0))]
+)
+def test_the_window_keeps_within_the_picture(shape, shift):
+    window = WindowFollower(10).follow(FACE + shift, shape)
+    corners = window.to_cut(np.array([(0, 0), shape[::-1]]) - 0.5, 192)
+    assert (corners[0] < -0.49).all() and (corners[1] > 191.49).all()
+
+
+def test_a_head_at_the_edge_of_the_picture_does_not_shake_the_window():
+    follower, random = WindowFollower(10), np.random.default_rng(0)
+    faces = [FACE - (265, 0) + random.uniform(-8, 8, 2) for _ in range(50)]
+    assert len({follower.follow(face, (720, 1280)) for face in faces}) == 1
 
 
 def test_a_leaping_head_stays_in_the_window():
