@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, Field, fields, is_dataclass
 from typing import Any, BinaryIO, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -66,7 +66,7 @@ def flatten(whole: Any, prefix: str = "") -> dict[str, Array]:
     if whole is None:
         return {}
     if is_dataclass(whole):
-        whole = {part.name: getattr(whole, part.name) for part in fields(whole) if part.init}
+        whole = {_stored_name(part): getattr(whole, part.name) for part in fields(whole) if part.init}
     if isinstance(whole, Mapping):
         return {name: array for key, part in whole.items() for name, array in flatten(part, f"{prefix}{key}/").items()}
     return {prefix[:-1]: np.asarray(whole, order="C")}
@@ -75,7 +75,7 @@ def flatten(whole: Any, prefix: str = "") -> dict[str, Array]:
 def unflatten(kind: type[Whole], arrays: Mapping[str, Array], prefix: str = "") -> Whole:
     hints, parts = get_type_hints(kind), dict[str, Any]()
     for part in fields(kind):  # type: ignore[arg-type]
-        name, hint = prefix + part.name, hints[part.name]
+        name, hint = prefix + _stored_name(part), hints[part.name]
         nested = next((option for option in (hint, *get_args(hint)) if is_dataclass(option)), None)
         below = {key.removeprefix(name + "/"): array for key, array in arrays.items() if key.startswith(name + "/")}
         if isinstance(nested, type) and below:
@@ -87,6 +87,10 @@ def unflatten(kind: type[Whole], arrays: Mapping[str, Array], prefix: str = "") 
         elif part.default is MISSING:
             raise ValueError(f"the model file lacks {name}")
     return kind(**parts)
+
+
+def _stored_name(part: Field[Any]) -> str:
+    return str(part.metadata.get("stored as", part.name))
 
 
 def _directory(text: bytes) -> dict[str, tuple[str, list[int]]]:

@@ -7,17 +7,17 @@ from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
 
-from .appearance.frame import Frame
+from . import validation
+from .appearance.frame import ShapeFreeFrame
 from .appearance.geometry import POSE, Geometry
 from .appearance.layer import Layer
-from .appearance.post_filter import Restorer
+from .appearance.post_filter import PostFilter
 from .appearance.roster import Roster
 from .archive import archive_bytes, flatten, read_archive, unflatten
-from .arrays import Array, Floats
+from .arrays import Array, Floats, stored_as
 from .entropy.context_model import Tables
-from .entropy.mean_predictor import Forecast, Foresight
+from .entropy.mean_predictor import MeanPredictor, StageMeans
 from .inter.motion import Motion
-from .validation import check_model
 
 SHIPPED = Path(__file__).with_name("shipped.fwm")
 OWN_MODEL = 0  # the number that every user's model has in a stream
@@ -27,14 +27,14 @@ NEWEST_MODEL = max(SHIPPED_MODELS)
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    frame: Frame
+    frame: ShapeFreeFrame
     geometry: Geometry
-    plain: Tables  # for shape and pose
+    geometry_tables: Tables = field(metadata=stored_as("plain"))
     face: Layer
     grey: bool = False
     backdrop: Layer | None = None
-    restorer: Restorer | None = None
-    forecast: Forecast | None = None
+    post_filter: PostFilter | None = field(default=None, metadata=stored_as("restorer"))
+    mean_predictor: MeanPredictor | None = field(default=None, metadata=stored_as("forecast"))
     motion: Motion | None = None
     roster: Roster | None = None
     extras: Mapping[str, Array] = field(default_factory=dict)  # for `face-model`; no stream depends on them
@@ -50,14 +50,18 @@ class Model:
         return digest.digest()
 
     @cached_property
-    def change(self) -> Layer:
+    def inter_layer(self) -> Layer:
         """The layer in which a video's texture changes."""
         assert self.motion
-        return self.motion.change_layer(self.face)
+        return self.motion.inter_layer(self.face)
 
-    def foresight(self, shape: Floats) -> Foresight | None:
+    def stage_means(self, shape: Floats) -> StageMeans | None:
         """For a face with these shape parameters."""
-        return self.forecast.given(shape / self.geometry.spreads[:-POSE], self.face.spreads) if self.forecast else None
+        return (
+            self.mean_predictor.given(shape / self.geometry.stds[:-POSE], self.face.stds)
+            if self.mean_predictor
+            else None
+        )
 
     def with_extras(self, extras: Mapping[str, Array]) -> "Model":
         return replace(self, extras=extras)
@@ -73,8 +77,11 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
         return shipped_model(NEWEST_MODEL)
     with Path(path).open("rb") as file:
         try:
-            model = unflatten(Model, read_archive(file))
-            check_model(model)
+            arrays = read_archive(file)
+            model = unflatten(Model, arrays)
+            if unknown := sorted(arrays.keys() - flatten(model).keys()):
+                raise ValueError(f"the model file has a section {unknown[0]!r} of a later version: upgrade facewire")
+            _validate(model)
         except ValueError as fault:
             raise ValueError(f"{path}: {fault}") from None
     return model
@@ -85,3 +92,21 @@ def shipped_model(number: int) -> Model:
     model = load_model(SHIPPED_MODELS[number])
     object.__setattr__(model, "number", number)  # not a field to copy: a changed model is the user's own
     return model
+
+
+def _validate(model: Model) -> None:
+    frame, geometry, face = model.frame, model.geometry, model.face
+    validation.check_frame(frame)
+    validation.check_geometry(geometry, frame)
+    validation.check_tables(model.geometry_tables, 1)
+    validation.check_layer(face, frame.shape, len(geometry.modes))
+    if model.backdrop:
+        validation.check_backdrop(model.backdrop, geometry)
+    if model.post_filter:
+        validation.check_post_filter(model.post_filter, frame)
+    if model.mean_predictor:
+        validation.check_mean_predictor(model.mean_predictor, geometry, face)
+    if model.motion:
+        validation.check_motion(model.motion, frame, face)
+    if model.roster:
+        validation.check_roster(model.roster, face)

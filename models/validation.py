@@ -1,21 +1,19 @@
 """Checks that a model file's arrays fit together, so that a bad one is refused and not tripped over later."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from .appearance.backdrop import FACE_CLUES, SIDE
-from .appearance.frame import Frame
+from .appearance.backdrop import FACE_FEATURES, SIDE
+from .appearance.frame import ShapeFreeFrame
 from .appearance.geometry import POSE, Geometry
 from .appearance.layer import LIGHTING, Layer
 from .appearance.mesh import signed_areas
-from .appearance.post_filter import weight_shapes
+from .appearance.post_filter import PostFilter, weight_shapes
+from .appearance.roster import Roster
 from .arrays import Array
-from .entropy.context_model import CLASS_STARTS, CLUES, LEVELS, OCTAVE, TOTAL_BITS, Priors, Tables
-from .inter.motion import HISTORY_CLUES, Motion
-
-if TYPE_CHECKING:
-    from .model import Model
+from .entropy.context_model import CLASS_STARTS, FEATURES, OCTAVE, TABLE_COUNT, TOTAL_BITS, ContextModel, Tables
+from .entropy.mean_predictor import MeanPredictor
+from .inter.context import INTER_FEATURES
+from .inter.motion import Motion
 
 MAX_SIDE = 512
 MAX_VERTICES = 2000
@@ -27,37 +25,7 @@ LARGE = 1e6
 SIZES = (-12 * OCTAVE, 20 * OCTAVE)
 
 
-def check_model(model: "Model") -> None:
-    frame, geometry, face, motion = model.frame, model.geometry, model.face, model.motion
-    _check_frame(frame)
-    _check_geometry(geometry, frame)
-    _check_tables(model.plain, 1)
-    _check_layer(face, frame.shape, len(geometry.modes))
-    if model.backdrop:
-        _check_layer(model.backdrop, (SIDE, SIDE), FACE_CLUES + geometry.count - 2)
-    if restorer := model.restorer:
-        for name, shape in weight_shapes(frame.shape).items():
-            _require("restorer", name in restorer.weights)
-            _fits("restorer", restorer.weights[name], "f", shape, -1e3, 1e3)
-    if forecast := model.forecast:
-        modes = forecast.outputs.shape[-1] if forecast.outputs.ndim else 0
-        inputs = 1 + len(geometry.modes) + modes
-        _fits("forecast", forecast.gates, "i", (2, range(inputs + 1), range(MAX_MODES)), -128, 127)
-        _fits("forecast", forecast.outputs, "i", (inputs + forecast.gates.shape[2], range(face.count + 1)), -128, 127)
-    if motion:
-        _check_geometry(motion.geometry, frame)
-        _check_modes(motion, len(face.canvas.places))
-        count = range(LIGHTING + 1, MAX_MODES + 1)
-        _fits("order of modes", motion.order, "i", (count,), 0, len(motion.modes) + face.count - 1)
-        _check_priors(motion.priors, len(motion.order), HISTORY_CLUES)
-        _fits("momentum", motion.momentum, "f", (motion.geometry.count,), -0.9, 0.9)
-        _fits("regions", motion.regions, "f", (range(1, MAX_WIDTH), len(face.canvas.places)), 0, 1)
-        _require("regions", motion.regions.dtype == np.float32)
-    if roster := model.roster:
-        _fits("roster", roster.amounts, "f", (range(1, MAX_PEOPLE + 1), range(1, face.count + 1)))
-
-
-def _check_frame(frame: Frame) -> None:
+def check_frame(frame: ShapeFreeFrame) -> None:
     _fits("frame size", frame.size, "i", (2,), 8, MAX_SIDE)
     _require("frame size", not (frame.size % 8).any())
     _fits("reference shape", frame.reference, "f", (range(6, MAX_VERTICES), 2), -1, MAX_SIDE)
@@ -70,7 +38,7 @@ def _check_frame(frame: Frame) -> None:
     _fits("margin", frame.margin, "f", frame.shape)
 
 
-def _check_geometry(geometry: Geometry, frame: Frame) -> None:
+def check_geometry(geometry: Geometry, frame: ShapeFreeFrame) -> None:
     _fits("mean shape", geometry.mean, "f", frame.reference.shape, -10, 10)
     _require("mean shape", np.ptp(geometry.mean[: frame.points], axis=0).min() > 0.01)
     _fits("shape modes", geometry.modes, "f", (range(1, MAX_SHAPE_MODES), *frame.reference.shape), -10, 10)
@@ -78,12 +46,12 @@ def _check_geometry(geometry: Geometry, frame: Frame) -> None:
     _fits("shape sizes", geometry.sizes, "i", (geometry.count,), *SIZES)
 
 
-def _check_tables(tables: Tables, quantisers: int) -> None:
-    _fits("tables", tables.frequencies, "i", (quantisers, LEVELS, len(CLASS_STARTS)), 1, 1 << TOTAL_BITS)
+def check_tables(tables: Tables, quantisers: int) -> None:
+    _fits("tables", tables.frequencies, "i", (quantisers, TABLE_COUNT, len(CLASS_STARTS)), 1, 1 << TOTAL_BITS)
     _require("tables", (tables.frequencies.sum(axis=-1) == 1 << TOTAL_BITS).all())
 
 
-def _check_layer(layer: Layer, shape: tuple[int, int], leads: int) -> None:
+def check_layer(layer: Layer, shape: tuple[int, int], leads: int) -> None:
     canvas = layer.canvas
     sheet = shape[0] * shape[1] * 3 // 4
     _fits("canvas", canvas.size, "i", (2,))
@@ -96,7 +64,39 @@ def _check_layer(layer: Layer, shape: tuple[int, int], leads: int) -> None:
     _check_modes(layer, entries)
     _require("modes", layer.count > LIGHTING and layer.mean.dtype == canvas.gains.dtype == np.float32)
     _fits("leads", layer.leads, "f", (leads, range(layer.count + 1)))
-    _check_priors(layer.priors, layer.count, 0)
+    _check_context_model(layer.context_model, layer.count, 0)
+
+
+def check_backdrop(backdrop: Layer, geometry: Geometry) -> None:
+    check_layer(backdrop, (SIDE, SIDE), FACE_FEATURES + geometry.count - 2)
+
+
+def check_post_filter(post_filter: PostFilter, frame: ShapeFreeFrame) -> None:
+    for name, shape in weight_shapes(frame.shape).items():
+        _require("post-filter", name in post_filter.weights)
+        _fits("post-filter", post_filter.weights[name], "f", shape, -1e3, 1e3)
+
+
+def check_mean_predictor(predictor: MeanPredictor, geometry: Geometry, face: Layer) -> None:
+    gates, outputs = predictor.gates, predictor.outputs
+    inputs = 1 + len(geometry.modes) + (outputs.shape[-1] if outputs.ndim else 0)
+    _fits("mean predictor", gates, "i", (2, range(inputs + 1), range(MAX_MODES)), -128, 127)
+    _fits("mean predictor", outputs, "i", (inputs + gates.shape[2], range(face.count + 1)), -128, 127)
+
+
+def check_motion(motion: Motion, frame: ShapeFreeFrame, face: Layer) -> None:
+    check_geometry(motion.geometry, frame)
+    _check_modes(motion, len(face.canvas.places))
+    count = range(LIGHTING + 1, MAX_MODES + 1)
+    _fits("order of modes", motion.order, "i", (count,), 0, len(motion.modes) + face.count - 1)
+    _check_context_model(motion.context_model, len(motion.order), INTER_FEATURES)
+    _fits("momentum", motion.momentum, "f", (motion.geometry.count,), -0.9, 0.9)
+    _fits("regions", motion.regions, "f", (range(1, MAX_WIDTH), len(face.canvas.places)), 0, 1)
+    _require("regions", motion.regions.dtype == np.float32)
+
+
+def check_roster(roster: Roster, face: Layer) -> None:
+    _fits("roster", roster.coefficients, "f", (range(1, MAX_PEOPLE + 1), range(1, face.count + 1)))
 
 
 def _check_modes(holder: Layer | Motion, entries: int) -> None:
@@ -106,19 +106,19 @@ def _check_modes(holder: Layer | Motion, entries: int) -> None:
     _fits("modes", holder.parities, "u", (len(modes),), 0, 1)
 
 
-def _check_priors(priors: Priors, count: int, extra_clues: int) -> None:
-    judge = priors.judge
-    _fits("sizes", priors.sizes, "i", (count,), *SIZES)
-    _fits("stages", priors.stage_ends, "i", (range(1, MAX_WIDTH),), 1, count)
-    _require("stages", (np.diff(priors.stage_ends) > 0).all() and priors.stage_ends[-1] == count)
-    _fits("neighbours", priors.neighbours, "i", (count, range(1, MAX_WIDTH)), 0, count - 1)
-    _fits("pools", priors.pools, "u", (count, 3, priors.neighbours.shape[1]), 0, 255)
-    _fits("traits", priors.traits, "i", (count, 5), -(1 << 15), 1 << 15)
-    inputs = CLUES + extra_clues
-    for matrix in (judge.first, judge.second, judge.last):
-        _fits("judge", matrix, "i", (inputs + 1, range(1, MAX_WIDTH)), -(1 << 24), 1 << 24)
+def _check_context_model(context_model: ContextModel, count: int, extra_features: int) -> None:
+    scale_predictor = context_model.scale_predictor
+    _fits("sizes", context_model.sizes, "i", (count,), *SIZES)
+    _fits("stages", context_model.stage_ends, "i", (range(1, MAX_WIDTH),), 1, count)
+    _require("stages", (np.diff(context_model.stage_ends) > 0).all() and context_model.stage_ends[-1] == count)
+    _fits("neighbours", context_model.neighbours, "i", (count, range(1, MAX_WIDTH)), 0, count - 1)
+    _fits("pools", context_model.pools, "u", (count, 3, context_model.neighbours.shape[1]), 0, 255)
+    _fits("traits", context_model.traits, "i", (count, 5), -(1 << 15), 1 << 15)
+    inputs = FEATURES + extra_features
+    for matrix in (scale_predictor.first, scale_predictor.second, scale_predictor.last):
+        _fits("scale predictor", matrix, "i", (inputs + 1, range(1, MAX_WIDTH)), -(1 << 24), 1 << 24)
         inputs = matrix.shape[1]
-    _check_tables(judge.tables, 2)
+    check_tables(scale_predictor.tables, 2)
 
 
 def _fits(

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
+from facewire.models.analysis.spline import pixels_of, spline_weights
 from facewire.models.classical.annotations import pts_text
-from facewire.models.classical.warps import pixels_of, sample, spline_weights
+from facewire.models.classical.warps import sample
 from facewire.models.finder import find_subject
 from facewire.models.pictures import picture_bytes
 

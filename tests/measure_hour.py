@@ -13,8 +13,8 @@ import numpy as np
 from conformance.test_format1 import MACHINES
 
 from facewire import codec
-from facewire.codec.decoder.depacketiser import start_playback
-from facewire.codec.decoder.synthesis import animated_scene, paint
+from facewire.codec.decoder.depacketiser import start_depacketiser
+from facewire.codec.decoder.rendering import animated_scene, paint
 from facewire.models.clips import open_clip
 from facewire.models.samples import sample_clip
 
@@ -22,19 +22,19 @@ BITRATE, FPS, MINUTES = 1200, 10, 60
 playbacks = []
 
 
-def state(animation, script):
+def state(animation, syntax):
     """The picture, all that parsing the next frame depends on, and the peak memory in MB."""
     picture = paint(animation.model, animated_scene(animation, 0, False), 256).astype(int)
-    history = script.history.clues(20, script.history.motion_levels(20))
-    return picture, history, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    context = syntax.context.features(20, syntax.context.motion_table_indexes(20))
+    return picture, context, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
 
 
 def decode(packets):
     if not playbacks:
-        playbacks.append(start_playback(packets[0], None))
+        playbacks.append(start_depacketiser(packets[0], None))
     for packet in packets:
         playbacks[0].push(packet)
-    return state(playbacks[0]._animation, playbacks[0]._script)
+    return state(playbacks[0]._animation, playbacks[0]._syntax)
 
 
 if __name__ == "__main__":
@@ -50,7 +50,7 @@ if __name__ == "__main__":
         for minute in range(1, MINUTES + 1):
             packets = [packet for frame in islice(frames, 60 * FPS) for packet in encoder.push(frame)] + encoder.flush()
             ours, theirs = (
-                state(encoder._take.animation, encoder._packer.script),
+                state(encoder._inter_encoder.animation, encoder._packetiser.syntax),
                 decoder.submit(decode, packets).result(),
             )
             print(

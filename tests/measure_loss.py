@@ -11,7 +11,7 @@ import numpy as np
 from facewire.bench.subjects import FPS, SIDE, load_clips
 from facewire.channel.loss import BurstLoss
 from facewire.codec import VideoEncoder, decode, encode
-from facewire.codec.decoder.depacketiser import start_playback
+from facewire.codec.decoder.depacketiser import start_depacketiser
 from facewire.codec.decoder.video import Painter
 from facewire.models.colour import psnr, to_planes
 
@@ -32,16 +32,16 @@ class Replay:
 
     def play(self, packets, header, wanted):
         """The number of live frames, and the quality of those of them that are wanted. Only these are painted."""
-        counter, playback = start_playback(header, None, scenes=False), start_playback(header, None)
+        counter, depacketiser = start_depacketiser(header, None, scenes=False), start_depacketiser(header, None)
         painter, live, qualities = Painter(SIDE), 0, {}
         for _, packet in packets:
             indices = [moment.index for moment in counter.push(packet) if moment.status == "live"]
             live += len(indices)
             if indices and not any(index in wanted for index in indices):
                 continue  # packets made for loss stand alone, so this changes no other frame
-            for moment in playback.push(packet):
+            for moment in depacketiser.push(packet):
                 if moment.status == "live" and moment.index in wanted:
-                    qualities[moment.index] = self.quality(moment.index, painter.frame(playback, moment).picture)
+                    qualities[moment.index] = self.quality(moment.index, painter.frame(depacketiser, moment).picture)
         return live, qualities
 
     def quality(self, index, picture):

@@ -14,13 +14,13 @@ LATER_FORMATS = (0xB, 0xC)
 CHECK_BYTES = 3
 
 
-class Kind(IntEnum):
+class StreamKind(IntEnum):
     STILL = 0
     VIDEO = 1
     LOSSY_VIDEO = 2
 
 
-def first_byte(kind: Kind, model: Model) -> bytes:
+def first_byte(kind: StreamKind, model: Model) -> bytes:
     return pack(FIELDS, FORMAT, int(kind), model.number).tobytes()
 
 
@@ -30,21 +30,21 @@ def is_face_stream(start: bytes) -> bool:
 
 
 def is_video(start: bytes) -> bool:
-    return bool(start) and _fields(start)[:2] in ([FORMAT, Kind.VIDEO], [FORMAT, Kind.LOSSY_VIDEO])
+    return bool(start) and _fields(start)[:2] in ([FORMAT, StreamKind.VIDEO], [FORMAT, StreamKind.LOSSY_VIDEO])
 
 
-def read_first_byte(start: bytes, model: Model | None) -> tuple[Kind, Model]:
+def read_first_byte(start: bytes, model: Model | None) -> tuple[StreamKind, Model]:
     """The kind of stream, and the model to read it with: the given one, or the shipped one that it names."""
     if not start:
         raise StreamError("the stream is empty")
     if not is_face_stream(start):
         raise StreamError("not a facewire stream")
     format_, kind, number = _fields(start)
-    if format_ != FORMAT or kind not in tuple(Kind) or number not in (OWN_MODEL, *SHIPPED_MODELS):
+    if format_ != FORMAT or kind not in tuple(StreamKind) or number not in (OWN_MODEL, *SHIPPED_MODELS):
         raise StreamError("the stream is from a later version, or damaged: upgrade facewire")
     if model is None and number == OWN_MODEL:
         raise StreamError("the stream was made with its sender's own model: give that model (--model)")
-    return Kind(kind), model or shipped_model(number)
+    return StreamKind(kind), model or shipped_model(number)
 
 
 def check(model: Model, *parts: bytes) -> bytes:

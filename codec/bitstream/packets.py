@@ -6,7 +6,7 @@ from bitstring import Bits, pack
 
 from ...models.model import Model
 from ..errors import StreamError
-from .header import CHECK_BYTES, Kind, check, first_byte
+from .header import CHECK_BYTES, StreamKind, check, first_byte
 
 LABEL = "bytes3, uint16"  # likeness, frame number
 LABEL_BYTES = 5
@@ -16,7 +16,7 @@ FRAME_NUMBERS = 1 << 16
 DAMAGED = "a packet is damaged, out of order, or made with another model"
 
 
-class Chain:
+class ChecksumChain:
     """Each packet's check covers the one before, so none can be lost, repeated or taken from another stream."""
 
     def __init__(self, model: Model, first: bytes) -> None:
@@ -26,7 +26,7 @@ class Chain:
     def overhead(self) -> int:
         return len(self._prefix) + CHECK_BYTES
 
-    def seal(self, payload: bytes) -> bytes:
+    def add_checksum(self, payload: bytes) -> bytes:
         self._link = check(self._model, self._link, payload)
         packet, self._prefix = self._prefix + self._link + payload, b""
         return packet
@@ -52,13 +52,13 @@ def renewed_name(model: Model, likeness: bytes) -> bytes:
     return check(model, likeness)
 
 
-def seal_lossy(model: Model, packet: LossyPacket) -> bytes:
-    first = first_byte(Kind.LOSSY_VIDEO, model)
+def write_lossy(model: Model, packet: LossyPacket) -> bytes:
+    first = first_byte(StreamKind.LOSSY_VIDEO, model)
     body = pack(LABEL, packet.likeness, packet.number % FRAME_NUMBERS).tobytes() + packet.payload
     return first + check(model, first, body.rstrip(b"\0")) + body
 
 
-def open_lossy(model: Model, packet: bytes) -> LossyPacket:
+def read_lossy(model: Model, packet: bytes) -> LossyPacket:
     body = packet[1 + CHECK_BYTES :].rstrip(b"\0")
     if len(packet) < LOSSY_OVERHEAD or packet[1 : 1 + CHECK_BYTES] != check(model, packet[:1], body):
         raise StreamError(DAMAGED)

@@ -1,7 +1,7 @@
 """A range coder on Python's unbounded integers, so there is no carry to propagate.
 
-`Writer` and `Reader` have the same methods. Each takes the value to write, which a reader ignores, and returns the
-value: the stream's syntax is written once, for both.
+`RangeEncoder` and `RangeDecoder` have the same methods. Each takes the value to write, which a decoder ignores, and
+returns the value: the stream's syntax is written once, for both.
 """
 
 from bisect import bisect_right
@@ -18,12 +18,12 @@ WORD_BITS = 8 * WORD_BYTES
 FIRST_BYTES = 7
 
 
-def bounds_of(*weights: int) -> tuple[int, ...]:
+def cdf_of(*weights: int) -> tuple[int, ...]:
     """The running sums for symbols that are as likely as these whole numbers say."""
     return tuple(TOTAL * running // sum(weights) for running in accumulate(weights, initial=0))
 
 
-class Coder:
+class RangeCoder:
     def __init__(self) -> None:
         self._range = 1 << 8 * FIRST_BYTES
         self._bytes = FIRST_BYTES
@@ -33,11 +33,11 @@ class Coder:
         """The information coded so far. It always fits in this many bits, rounded up to bytes."""
         return 8 * self._bytes - log2(self._range)
 
-    def symbol(self, bounds: Sequence[int], value: int = 0) -> int:
+    def symbol(self, cdf: Sequence[int], value: int = 0) -> int:
         """One of the symbols whose frequencies have these running sums, from 0 to `TOTAL`."""
         raise NotImplementedError
 
-    def zero(self, bounds: Sequence[int], value: int = 0) -> bool:
+    def zero(self, cdf: Sequence[int], value: int = 0) -> bool:
         """A shortcut, as most symbols are 0: code that one if it is next, and otherwise nothing."""
         raise NotImplementedError
 
@@ -50,20 +50,20 @@ class Coder:
         return bool(self.symbol((0, TOTAL - TOTAL // odds, TOTAL), int(value)))
 
 
-class Writer(Coder):
+class RangeEncoder(RangeCoder):
     def __init__(self) -> None:
         super().__init__()
         self._low = 0
 
-    def symbol(self, bounds: Sequence[int], value: int = 0) -> int:
+    def symbol(self, cdf: Sequence[int], value: int = 0) -> int:
         unit = self._range >> TOTAL_BITS
-        self._narrow(unit * bounds[value], unit * (bounds[value + 1] - bounds[value]))
+        self._narrow(unit * cdf[value], unit * (cdf[value + 1] - cdf[value]))
         return value
 
-    def zero(self, bounds: Sequence[int], value: int = 0) -> bool:
+    def zero(self, cdf: Sequence[int], value: int = 0) -> bool:
         if value:
             return False
-        self._range = (self._range >> TOTAL_BITS) * bounds[1]
+        self._range = (self._range >> TOTAL_BITS) * cdf[1]
         if self._range < NARROWEST:
             self._narrow(0, self._range)
         return True
@@ -93,7 +93,7 @@ class Writer(Coder):
         self._range = width
 
 
-class Reader(Coder):
+class RangeDecoder(RangeCoder):
     """Reads any bytes as something, and zeros past their end."""
 
     def __init__(self, data: bytes) -> None:
@@ -101,14 +101,14 @@ class Reader(Coder):
         self._data = data
         self._offset = self._fetch(0, FIRST_BYTES)
 
-    def symbol(self, bounds: Sequence[int], value: int = 0) -> int:
+    def symbol(self, cdf: Sequence[int], value: int = 0) -> int:
         unit = self._range >> TOTAL_BITS
-        value = bisect_right(bounds, self._offset // unit, 1, len(bounds) - 1) - 1
-        self._narrow(unit * bounds[value], unit * (bounds[value + 1] - bounds[value]))
+        value = bisect_right(cdf, self._offset // unit, 1, len(cdf) - 1) - 1
+        self._narrow(unit * cdf[value], unit * (cdf[value + 1] - cdf[value]))
         return value
 
-    def zero(self, bounds: Sequence[int], value: int = 0) -> bool:
-        width = (self._range >> TOTAL_BITS) * bounds[1]
+    def zero(self, cdf: Sequence[int], value: int = 0) -> bool:
+        width = (self._range >> TOTAL_BITS) * cdf[1]
         if self._offset >= width:
             return False
         self._range = width

@@ -7,12 +7,12 @@ from ..errors import StreamError
 from .header import is_video
 
 SHORT = 224  # a length below this takes one byte, and any other two
-LONGEST = SHORT + (256 - SHORT) * 256 - 1
+MAX_PACKET = SHORT + (256 - SHORT) * 256 - 1
 
 
 def record(packet: bytes) -> bytes:
-    if not 0 < len(packet) <= LONGEST:
-        raise ValueError(f"a packet has from 1 to {LONGEST} bytes, not {len(packet)}")
+    if not 0 < len(packet) <= MAX_PACKET:
+        raise ValueError(f"a packet has from 1 to {MAX_PACKET} bytes, not {len(packet)}")
     if len(packet) < SHORT:
         return bytes([len(packet)]) + packet
     return (len(packet) - SHORT + (SHORT << 8)).to_bytes(2, "big") + packet

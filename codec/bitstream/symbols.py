@@ -7,9 +7,9 @@ from itertools import count
 import numpy as np
 
 from ...models.arrays import Array, Integers
-from ...models.entropy.context_model import CLASS_BITS, CLASS_STARTS, Priors, Tables
+from ...models.entropy.context_model import CLASS_BITS, CLASS_STARTS, ContextModel, Tables
 from ...models.entropy.trellis import NEXT_STATE
-from .range_coder import Coder
+from .range_coder import RangeCoder
 
 _CLASS_STARTS = list(CLASS_STARTS)
 
@@ -19,9 +19,9 @@ def class_of(magnitude: int) -> int:
     return bisect_right(_CLASS_STARTS, magnitude) - 1
 
 
-def code_signed(coder: Coder, bounds: list[int], value: int) -> int:
+def code_signed(coder: RangeCoder, cdf: list[int], value: int) -> int:
     """A magnitude class from a table, then its low bits and the sign as one evenly likely number."""
-    kind = coder.symbol(bounds, class_of(abs(value)))
+    kind = coder.symbol(cdf, class_of(abs(value)))
     if not kind:
         return 0
     rest = coder.number(2 << CLASS_BITS[kind], (abs(value) - CLASS_STARTS[kind]) * 2 + (value < 0))
@@ -29,25 +29,29 @@ def code_signed(coder: Coder, bounds: list[int], value: int) -> int:
     return -magnitude if rest & 1 else magnitude
 
 
-def code_plain(coder: Coder, tables: Tables, levels: Integers, values: Integers) -> Integers:
+def code_plain(coder: RangeCoder, tables: Tables, table_indexes: Integers, values: Integers) -> Integers:
     """Evenly quantised parameters, each with a known table."""
-    bounds = tables.bounds[0]
-    pairs = zip(levels.tolist(), values.tolist(), strict=True)
-    return np.array([code_signed(coder, bounds[level], value) for level, value in pairs], np.int64)
+    cdf = tables.cdf[0]
+    pairs = zip(table_indexes.tolist(), values.tolist(), strict=True)
+    return np.array([code_signed(coder, cdf[table], value) for table, value in pairs], np.int64)
 
 
-def code_layer(coder: Coder, priors: Priors, step: int, values: Integers, extra: Array | None = None) -> Integers:
+def code_layer(
+    coder: RangeCoder, context_model: ContextModel, qp: int, values: Integers, extra: Array | None = None
+) -> Integers:
     """A layer's trellis-coded parameters, in steps. A reader passes as many zeros as there are to read."""
-    bounds, zero, state = priors.judge.tables.bounds, coder.zero, 0
-    coded, magnitudes = np.zeros(len(values), np.int64), np.zeros(len(priors.sizes))
-    for stage in priors.stages(len(values)):
-        levels = priors.judge.levels(priors.clues(magnitudes, stage, step, extra))
-        for place, level, value in zip(count(stage.start), levels.tolist(), values[stage].tolist()):
+    cdf, zero, state = context_model.scale_predictor.tables.cdf, coder.zero, 0
+    coded, magnitudes = np.zeros(len(values), np.int64), np.zeros(len(context_model.sizes))
+    for stage in context_model.stages(len(values)):
+        table_indexes = context_model.scale_predictor.table_indexes(
+            context_model.features(magnitudes, stage, qp, extra)
+        )
+        for place, table, value in zip(count(stage.start), table_indexes.tolist(), values[stage].tolist()):
             odd = state & 1
-            if zero(bounds[odd][level], value):
+            if zero(cdf[odd][table], value):
                 state = NEXT_STATE[state][0]
                 continue
-            index = code_signed(coder, bounds[odd][level], (value + odd) // 2 if value > 0 else value // 2)
+            index = code_signed(coder, cdf[odd][table], (value + odd) // 2 if value > 0 else value // 2)
             coded[place] = 2 * index - odd if index > 0 else 2 * index + odd
             state = NEXT_STATE[state][index & 1]
         magnitudes[stage] = np.abs(coded[stage])

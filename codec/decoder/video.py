@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ...models.arrays import Picture
 from ...models.model import Model
-from .depacketiser import Moment, Playback, Status, start_playback
-from .synthesis import Scene, check_size, notice, paint
+from .depacketiser import Depacketiser, Moment, Status, start_depacketiser
+from .rendering import Scene, check_size, notice, paint
 
 NOTICES = {"absent": "no face in view", "waiting": "waiting for a face"}
 
@@ -28,14 +28,14 @@ class Painter:
         self._size = size
         self._shown: tuple[Scene | Status, Picture] | None = None
 
-    def frame(self, playback: Playback, moment: Moment) -> Frame:
-        assert playback.settings
+    def frame(self, depacketiser: Depacketiser, moment: Moment) -> Frame:
+        assert depacketiser.sequence
         subject = moment.scene or moment.status
         if not self._shown or self._shown[0] != subject:
             if moment.scene:
-                self._shown = subject, paint(playback.model, moment.scene, self._size)
+                self._shown = subject, paint(depacketiser.model, moment.scene, self._size)
             else:
-                self._shown = subject, notice(NOTICES[moment.status], playback.settings.aspect, self._size)
+                self._shown = subject, notice(NOTICES[moment.status], depacketiser.sequence.aspect, self._size)
         return Frame(moment.index, self._shown[1], moment.status)
 
 
@@ -44,18 +44,18 @@ class VideoDecoder:
 
     def __init__(self, size: int = 256, *, model: Model | None = None) -> None:
         self._painter, self._model = Painter(size), model
-        self._playback: Playback | None = None
+        self._depacketiser: Depacketiser | None = None
         self.header = b""  # what a file of these packets starts with, once one has been accepted
 
     @property
     def fps(self) -> int:
         """0 until a packet has been accepted."""
-        return self._playback.settings.fps if self._playback and self._playback.settings else 0
+        return self._depacketiser.sequence.fps if self._depacketiser and self._depacketiser.sequence else 0
 
     def push(self, packet: bytes) -> list[Frame]:
         """The frames that this packet completes. A damaged or foreign one raises `StreamError`."""
         packet = bytes(packet)
-        playback = self._playback or start_playback(packet, self._model)
-        moments = playback.push(packet)
-        self._playback, self.header = playback, self.header or packet[:1]
-        return [self._painter.frame(playback, moment) for moment in moments]
+        depacketiser = self._depacketiser or start_depacketiser(packet, self._model)
+        moments = depacketiser.push(packet)
+        self._depacketiser, self.header = depacketiser, self.header or packet[:1]
+        return [self._painter.frame(depacketiser, moment) for moment in moments]

@@ -8,8 +8,8 @@ from typing import BinaryIO
 from ...models.model import Model
 from ..bitstream.records import read_records
 from ..errors import StreamError
-from .depacketiser import LossyPlayback, Moment, start_playback
-from .synthesis import between
+from .depacketiser import LossyDepacketiser, Moment, start_depacketiser
+from .rendering import between
 from .video import Frame, Painter
 
 OUTPUT_RATES = range(1, 121)
@@ -20,14 +20,14 @@ class Recording:
     """A video file's moments, read as they are asked for. `problems` says what was missing."""
 
     def __init__(self, stream: BinaryIO, model: Model | None, scenes: bool = True) -> None:
-        self.playback = start_playback(stream.read(1), model, scenes)
+        self.depacketiser = start_depacketiser(stream.read(1), model, scenes)
         self.problems: list[str] = []
         self.packets = self.frames = 0
         moments = self._read(stream)
         first = next(moments, None)
-        if first is None or not self.playback.settings:
+        if first is None or not self.depacketiser.sequence:
             raise StreamError("the video is damaged, cut short before its first frame, or made with another model")
-        self.settings = self.playback.settings
+        self.sequence = self.depacketiser.sequence
         self.moments = chain([first], moments)
 
     def _read(self, stream: BinaryIO) -> Iterator[Moment]:
@@ -35,25 +35,25 @@ class Recording:
         try:
             for packet in read_records(stream):
                 try:
-                    moments = self.playback.push(packet)
+                    moments = self.depacketiser.push(packet)
                 except StreamError:
                     damaged, in_a_row = damaged + 1, in_a_row + 1
-                    if not isinstance(self.playback, LossyPlayback) or in_a_row > MAX_BAD_PACKETS:
+                    if not isinstance(self.depacketiser, LossyDepacketiser) or in_a_row > MAX_BAD_PACKETS:
                         raise StreamError("the recording is damaged") from None
                     continue
                 self.packets, self.frames, in_a_row = self.packets + 1, self.frames + len(moments), 0
                 yield from moments
-            if self.playback.unfinished:
+            if self.depacketiser.unfinished:
                 raise StreamError("the recording is cut short")
         except StreamError as fault:
             self.problems.append(f"{fault}: all after {self._seconds(self.frames)} is missing")
         else:
             if damaged:
-                frozen = self._seconds(self.playback.lost)
+                frozen = self._seconds(self.depacketiser.lost)
                 self.problems.append(f"the recording is damaged: {frozen} is frozen, and its end may be missing")
 
     def _seconds(self, frames: int) -> str:
-        return f"{frames / self.playback.settings.fps if self.playback.settings else 0:.1f} s"
+        return f"{frames / self.depacketiser.sequence.fps if self.depacketiser.sequence else 0:.1f} s"
 
 
 class DecodedVideo:
@@ -61,14 +61,14 @@ class DecodedVideo:
 
     def __init__(self, recording: Recording, painter: Painter, fps: int | None) -> None:
         self._recording, self._painter = recording, painter
-        self.fps = fps or recording.settings.fps
+        self.fps = fps or recording.sequence.fps
         self.problems = recording.problems
 
     def __iter__(self) -> Iterator[Frame]:
         moments: Iterable[Moment] = self._recording.moments
-        if self.fps != self._recording.settings.fps:
-            moments = _retimed(moments, self._recording.settings.fps, self.fps)
-        return (self._painter.frame(self._recording.playback, moment) for moment in moments)
+        if self.fps != self._recording.sequence.fps:
+            moments = _retimed(moments, self._recording.sequence.fps, self.fps)
+        return (self._painter.frame(self._recording.depacketiser, moment) for moment in moments)
 
 
 def decode_video(

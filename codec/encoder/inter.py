@@ -5,32 +5,33 @@ from dataclasses import replace
 import numpy as np
 
 from ...models.analysis.fitting import Fit
-from ...models.analysis.motion_search import Follower, Proposal
-from ...models.analysis.quantiser import PRICE, quantise
+from ...models.analysis.motion_search import Candidate, MotionSearch
+from ...models.analysis.quantiser import LAMBDA, quantise
 from ...models.appearance.backdrop import sway, swayed
 from ...models.arrays import Array, Floats
 from ...models.entropy.context_model import step_size
 from ...models.inter.animation import Animation, refined
-from ...models.inter.motion import BACKDROP_CALM, Change, History, nothing
-from ..bitstream.intra import BACKDROP_OFFSETS, STEPS, Portrait
+from ...models.inter.context import InterContext
+from ...models.inter.frame import BACKDROP_CALM, InterFrame, nothing
+from ..bitstream.intra import BACKDROP_OFFSETS, QPS, IntraFrame
 from ..bitstream.video import motion_of
-from ..decoder.synthesis import likeness_of, video_texture
-from .rate_search import search_step
-from .source import Source
+from ..decoder.rendering import likeness_of, video_texture
+from .rate_search import search_qp
+from .source import SourcePicture
 
 BACKDROP_OFFSET = -1  # against the still's: a backdrop's change lasts longer than a face's
-MIN_BACKDROP_WORTH = 1.5  # times the price of its bits
+MIN_BACKDROP_WORTH = 1.5  # times lambda times its bits
 DRIFT = 2.0
 USUAL_FRAMES = 50  # over which the usual look is averaged
 
 
-class Take:
-    def __init__(self, source: Source, portrait: Portrait) -> None:
-        self._model, self.portrait = source.model, portrait
+class InterEncoder:
+    def __init__(self, source: SourcePicture, intra: IntraFrame) -> None:
+        self._model, self.intra = source.model, intra
         self._motion = motion_of(source.model)
-        self.likeness = likeness_of(source.model, portrait)
+        self.likeness = likeness_of(source.model, intra)
         self.restart()
-        self._follower = Follower(self.animation, source.subject)
+        self._search = MotionSearch(self.animation, source.subject)
         self._unrefined = self._usual = self.likeness.texture
         self._frames = 0
 
@@ -38,19 +39,19 @@ class Take:
         """Go back to the likeness, as each packet for a lossy link does."""
         self.animation = Animation(self._model, self.likeness)
 
-    def fit(self, source: Source, step: int) -> Fit:
-        return self._follower.fit(self.animation, source.subject, step)
+    def fit(self, source: SourcePicture, qp: int) -> Fit:
+        return self._search.fit(self.animation, source.subject, qp)
 
-    def propose(self, source: Source, history: History, fit: Fit, step: int) -> Proposal:
-        return self._follower.propose(self.animation, history, source.subject, fit, step)
+    def propose(self, source: SourcePicture, context: InterContext, fit: Fit, qp: int) -> Candidate:
+        return self._search.propose(self.animation, context, source.subject, fit, qp)
 
-    def accept(self, proposal: Proposal) -> None:
-        self.animation.apply(proposal.change)
+    def accept(self, candidate: Candidate) -> None:
+        self.animation.apply(candidate.inter)
         self._frames += 1
-        self._usual = self._usual + (proposal.wanted - self._usual) / np.float32(min(self._frames, USUAL_FRAMES))
+        self._usual = self._usual + (candidate.wanted - self._usual) / np.float32(min(self._frames, USUAL_FRAMES))
 
-    def quality(self, source: Source) -> float:
-        texture = video_texture(self._model, self.animation.texture, self.portrait.grey)
+    def quality(self, source: SourcePicture) -> float:
+        texture = video_texture(self._model, self.animation.texture, self.intra.grey)
         return source.quality(self.animation.vertices, texture)
 
     @property
@@ -59,41 +60,45 @@ class Take:
         drift, refinements = self._usual - self.likeness.texture, self.likeness.texture - self._unrefined
         return bool(np.vdot(drift, drift) > DRIFT * np.vdot(refinements, refinements))
 
-    def as_usual(self, source: Source) -> Source:
+    def as_usual(self, source: SourcePicture) -> SourcePicture:
         """The frame, with the person's usual look painted over their face."""
         subject, texture = source.subject, self._model.face.canvas.unpack(self._usual)
         planes = self._model.frame.paint(texture, subject.pixels(self.animation.vertices), subject.planes)
-        points = self._follower.points_of(self.animation)
+        points = self._search.points_of(self.animation)
         return replace(source, subject=replace(subject, planes=planes, points=points))
 
-    def mend_backdrop(self, source: Source, change: Change) -> None:
+    def mend_backdrop(self, source: SourcePicture, inter: InterFrame) -> None:
         """Add a change of the backdrop to a frame's, if it is worth its bits."""
-        vertices = self.animation.geometry.vertices(self.animation.moved(change.step, change.motion))
-        self._add_backdrop(change, self._backdrop_error(source, self.animation.backdrop, vertices))
+        vertices = self.animation.geometry.vertices(self.animation.moved(inter.qp, inter.motion))
+        self._add_backdrop(inter, self._backdrop_error(source, self.animation.backdrop, vertices))
 
-    def refinement(self, source: Source, k: int | None, room: float) -> Change:
-        """A change of at most `room` bits that brings the likeness nearer to how the person has usually looked."""
-        layer, history = self._model.change, History(self._motion, True, k)
-        amounts = layer.analyse(self._usual - self.likeness.texture, layer.count)
+    def refinement(self, source: SourcePicture, k: int | None, bit_budget: float) -> InterFrame:
+        """A change of at most `bit_budget` bits that brings the likeness nearer to the person's usual look."""
+        layer, context = self._model.inter_layer, InterContext(self._motion, True, k)
+        coefficients = layer.analyse(self._usual - self.likeness.texture, layer.count)
         backdrop = self._backdrop_error(source, self.likeness.backdrop, self.animation.vertices)
 
-        def attempt(step: int) -> tuple[float, Change]:
+        def attempt(qp: int) -> tuple[float, InterFrame]:
             texture = quantise(
-                layer.priors, amounts[: history.audible(step)], step, PRICE, history.clues(step, nothing())
+                layer.context_model,
+                coefficients[: context.coded_count(qp)],
+                qp,
+                LAMBDA,
+                context.features(qp, nothing()),
             )
-            change = Change(step, texture=texture.values)
-            return texture.bits + self._add_backdrop(change, backdrop), change
+            inter = InterFrame(qp, texture=texture.values)
+            return texture.bits + self._add_backdrop(inter, backdrop), inter
 
-        step = search_step(lambda step: attempt(step)[0], room * 0.92, self.portrait.step - 2, STEPS)
-        while (tried := attempt(step))[0] > room and step < STEPS[-1]:
-            step += 1
-        change = tried[1] if tried[0] <= room else Change(step)
-        texture, behind = refined(self._model, self.likeness.texture, self.likeness.backdrop, change)
+        qp = search_qp(lambda qp: attempt(qp)[0], bit_budget * 0.92, self.intra.qp - 2, QPS)
+        while (tried := attempt(qp))[0] > bit_budget and qp < QPS[-1]:
+            qp += 1
+        inter = tried[1] if tried[0] <= bit_budget else InterFrame(qp)
+        texture, behind = refined(self._model, self.likeness.texture, self.likeness.backdrop, inter)
         self.likeness = replace(self.likeness, texture=texture, backdrop=behind)
-        return change
+        return inter
 
-    def _backdrop_error(self, source: Source, backdrop: Floats | None, vertices: Array) -> Floats | None:
-        """What a backdrop lacks, as amounts of its layer's modes."""
+    def _backdrop_error(self, source: SourcePicture, backdrop: Floats | None, vertices: Array) -> Floats | None:
+        """What a backdrop lacks, as coefficients of its layer's modes."""
         layer = self._model.backdrop
         if not layer or backdrop is None:
             return None
@@ -101,17 +106,19 @@ class Take:
         error = (around.planes - swayed(layer.canvas.unpack(backdrop), offsets)) * around.seen[..., None] ** 2
         return layer.measure(layer.canvas.pack(swayed(error, -offsets)), layer.count)
 
-    def _add_backdrop(self, change: Change, amounts: Floats | None) -> float:
+    def _add_backdrop(self, inter: InterFrame, coefficients: Floats | None) -> float:
         """Returns the bits added."""
-        layer, offset = self._model.backdrop, self.portrait.backdrop_offset
-        if not layer or amounts is None or offset is None:
+        layer, offset = self._model.backdrop, self.intra.backdrop_offset
+        if not layer or coefficients is None or offset is None:
             return 0
         offset = max(offset + BACKDROP_OFFSET, BACKDROP_OFFSETS[0])
-        step, judged = change.step + offset, change.step + offset + BACKDROP_CALM
+        qp, context_qp = inter.qp + offset, inter.qp + offset + BACKDROP_CALM
         mended = quantise(
-            layer.priors, amounts[: layer.priors.audible(judged)] * (step_size(judged) / step_size(step)), judged
+            layer.context_model,
+            coefficients[: layer.context_model.coded_count(context_qp)] * (step_size(context_qp) / step_size(qp)),
+            context_qp,
         )
-        if mended.gain <= MIN_BACKDROP_WORTH * PRICE * step_size(judged) ** 2 * (mended.bits + 8):
+        if mended.gain <= MIN_BACKDROP_WORTH * LAMBDA * step_size(context_qp) ** 2 * (mended.bits + 8):
             return 0
-        change.backdrop_offset, change.backdrop = offset, mended.values
+        inter.backdrop_offset, inter.backdrop = offset, mended.values
         return mended.bits

@@ -6,18 +6,27 @@ from dataclasses import dataclass
 from math import ceil, inf
 
 from ...models.model import Model
-from ..bitstream.header import Kind, check, first_byte
-from ..bitstream.intra import code_portrait
-from ..bitstream.packets import LOSSY_OVERHEAD, NO_LIKENESS, Chain, LossyPacket, renewed_name, seal_lossy
-from ..bitstream.range_coder import Writer
-from ..bitstream.records import LONGEST, SHORT
-from ..bitstream.video import MAX_FRAMES, Cue, Entry, Load, Script, Settings, code_refinement, code_video_settings
+from ..bitstream.header import StreamKind, check, first_byte
+from ..bitstream.intra import code_intra_frame
+from ..bitstream.packets import LOSSY_OVERHEAD, NO_LIKENESS, ChecksumChain, LossyPacket, renewed_name, write_lossy
+from ..bitstream.range_coder import RangeEncoder
+from ..bitstream.records import MAX_PACKET, SHORT
+from ..bitstream.video import (
+    MAX_FRAMES,
+    CodedFrame,
+    FrameSyntax,
+    FrameType,
+    PayloadType,
+    SequenceHeader,
+    code_refinement,
+    code_sequence_header,
+)
 from ..decoder.still import write_still
-from .inter import Take
-from .rate_control import Purse
-from .source import Source
+from .inter import InterEncoder
+from .rate_control import RateController
+from .source import SourcePicture
 
-END_BITS = 9  # the dearest cue that closes a packet
+END_BITS = 9  # the dearest frame type that closes a packet
 PACKET_BYTES = 200  # a reliable stream's packets span the time that this takes, within the bounds below
 PACKET_SECONDS = (0.2, 1.0)
 LOSSY_PACKET_SECONDS = 1.0
@@ -44,17 +53,19 @@ class Carrier:
 
     @property
     def largest(self) -> int:
-        return min(self.max_packet or LONGEST, LONGEST)
+        return min(self.max_packet or MAX_PACKET, MAX_PACKET)
 
 
-class Packer:
-    """Holds the open packet, and charges the purse for every bit."""
+class Packetiser:
+    """Holds the open packet, and charges the rate controller for every bit."""
 
-    def __init__(self, model: Model, settings: Settings, carrier: Carrier, purse: Purse, span: float) -> None:
-        self._model, self._settings, self._carrier, self._purse = model, settings, carrier, purse
-        self._span = min(max(round(span * settings.fps), 1), MAX_FRAMES)
-        self._writer, self._frames, self._charged = Writer(), 0, 0.0
-        self.script: Script
+    def __init__(
+        self, model: Model, sequence: SequenceHeader, carrier: Carrier, rate_control: RateController, span: float
+    ) -> None:
+        self._model, self._sequence, self._carrier, self._rate_control = model, sequence, carrier, rate_control
+        self._span = min(max(round(span * sequence.fps), 1), MAX_FRAMES)
+        self._writer, self._frames, self._charged = RangeEncoder(), 0, 0.0
+        self.syntax: FrameSyntax
         self.ready: list[bytes] = []
 
     @property
@@ -75,23 +86,23 @@ class Packer:
         return 8 * (self._carrier.largest - self.overhead) - self._writer.bits - END_BITS
 
     def affordable(self) -> float:
-        return self._purse.most(
+        return self._rate_control.most(
             self._carrier.cost(self.overhead) + 8 + END_BITS + 7 + self._writer.bits - self._charged
         )
 
-    def room(self) -> float:
+    def bit_budget(self) -> float:
         """The most bits that the next entry may take."""
         return min(self.space(), self.affordable())
 
-    def add(self, entry: Entry, room: float = inf) -> float | None:
-        """Write a frame if it fits the room, and return its bits."""
+    def add(self, coded: CodedFrame, bit_budget: float = inf) -> float | None:
+        """Write a frame if it fits the budget, and return its bits."""
         trial = copy(self._writer)
-        self.script.code(trial, entry)
+        self.syntax.code(trial, coded)
         bits = trial.bits - self._writer.bits
-        if bits > room:
+        if bits > bit_budget:
             return None
-        self.script.note(entry)
-        self._purse.spend(trial.bits - self._charged)
+        self.syntax.note(coded)
+        self._rate_control.spend(trial.bits - self._charged)
         self._writer, self._frames, self._charged = trial, self._frames + 1, trial.bits
         return bits
 
@@ -100,44 +111,48 @@ class Packer:
 
     def close(self, finish: bool = False) -> None:
         if self._frames:
-            self.script.code(self._writer, Entry(Cue.FINISH if finish else Cue.END))
-            self._purse.spend(-self._charged)
-            self._send(self._seal(self._writer.finish()))
-            self._writer, self._frames, self._charged = Writer(), 0, 0.0
+            self.syntax.code(self._writer, CodedFrame(FrameType.FINISH if finish else FrameType.END))
+            self._rate_control.spend(-self._charged)
+            self._send(self._add_checksum(self._writer.finish()))
+            self._writer, self._frames, self._charged = RangeEncoder(), 0, 0.0
 
-    def _seal(self, payload: bytes) -> bytes:
+    def _add_checksum(self, payload: bytes) -> bytes:
         raise NotImplementedError
 
     def _send(self, packet: bytes) -> None:
-        self._purse.spend(self._carrier.cost(len(packet)))
+        self._rate_control.spend(self._carrier.cost(len(packet)))
         self.ready.append(packet)
 
 
-class ReliablePacker(Packer):
-    def __init__(self, model: Model, settings: Settings, carrier: Carrier, purse: Purse, finite: bool) -> None:
-        super().__init__(model, settings, carrier, purse, reliable_span(carrier))
-        self._chain = Chain(model, first_byte(Kind.VIDEO, model))
-        self.script = Script(model, settings.k, lossy=False)
-        code_video_settings(self._writer, settings)
+class ReliablePacketiser(Packetiser):
+    def __init__(
+        self, model: Model, sequence: SequenceHeader, carrier: Carrier, rate_control: RateController, finite: bool
+    ) -> None:
+        super().__init__(model, sequence, carrier, rate_control, reliable_span(carrier))
+        self._chain = ChecksumChain(model, first_byte(StreamKind.VIDEO, model))
+        self.syntax = FrameSyntax(model, sequence.k, lossy=False)
+        code_sequence_header(self._writer, sequence)
         self._writer.flag(2, finite)
 
     @property
     def overhead(self) -> int:
         return self._chain.overhead
 
-    def _seal(self, payload: bytes) -> bytes:
-        return self._chain.seal(payload)
+    def _add_checksum(self, payload: bytes) -> bytes:
+        return self._chain.add_checksum(payload)
 
 
-class LossyPacker(Packer):
+class LossyPacketiser(Packetiser):
     """Frames start afresh from the likeness in each packet. Between packets, the likeness goes round and round.
 
     A person's first likeness is one frame's. It soon gives way to one of their usual look, which is then refined:
     a receiver that lacks refinements then lacks only fine detail.
     """
 
-    def __init__(self, model: Model, settings: Settings, carrier: Carrier, purse: Purse, loss: float) -> None:
-        super().__init__(model, settings, carrier, purse, lossy_span(carrier))
+    def __init__(
+        self, model: Model, sequence: SequenceHeader, carrier: Carrier, rate_control: RateController, loss: float
+    ) -> None:
+        super().__init__(model, sequence, carrier, rate_control, lossy_span(carrier))
         self._loss = loss
         self._name, self._first = NO_LIKENESS, 0
         self._likeness, self._refinements, self._is_usual = b"", list[bytes](), False
@@ -155,24 +170,24 @@ class LossyPacker(Packer):
 
     def open(self) -> None:
         """Start the packet of frames that begins with the present one."""
-        self._writer, self._first = self._preamble(Load.FRAMES), self._purse.frame
-        self.script = Script(self._model, self._settings.k, lossy=True)
+        self._writer, self._first = self._preamble(PayloadType.FRAMES), self._rate_control.frame
+        self.syntax = FrameSyntax(self._model, self._sequence.k, lossy=True)
 
     def save(self) -> None:
         """Once a frame: put bits aside, so that the next repeat is on time."""
-        self._purse.save(self._repeat_bits, self._cost(self._likeness) * (1 + REFINEMENT_SIZE))
+        self._rate_control.save(self._repeat_bits, self._cost(self._likeness) * (1 + REFINEMENT_SIZE))
 
-    def begin(self, take: Take | None, is_usual: bool = False) -> None:
+    def begin(self, inter_encoder: InterEncoder | None, is_usual: bool = False) -> None:
         """Close the last likeness's packet, and announce the next likeness, or that nobody is known."""
         self.close()
         renewed = renewed_name(self._model, self._name)
         self._name, self._likeness, self._refinements, self._is_usual = NO_LIKENESS, b"", [], is_usual
-        if take:
-            self._name = renewed if is_usual else check(self._model, write_still(self._model, take.portrait))
+        if inter_encoder:
+            self._name = renewed if is_usual else check(self._model, write_still(self._model, inter_encoder.intra))
             self._likeness = self._payload(
-                Load.LIKENESS, lambda writer: code_portrait(writer, self._model, take.portrait)
+                PayloadType.LIKENESS, lambda writer: code_intra_frame(writer, self._model, inter_encoder.intra)
             )
-            fps, self._begun = self._settings.fps, self._purse.frame
+            fps, self._begun = self._sequence.fps, self._rate_control.frame
             seconds = self._cost(self._likeness) / self._carrier.bitrate / LIKENESS_SHARE
             self._period = max(seconds * fps, JOINING_SECONDS * fps - self._span)
             self._send_part(self._likeness)
@@ -181,27 +196,27 @@ class LossyPacker(Packer):
             self._refinement_due = self._begun + (1 if self._loss < RARE_LOSS else self._wait)
         self.open()
 
-    def wants_renewal(self, take: Take) -> bool:
+    def wants_renewal(self, inter_encoder: InterEncoder) -> bool:
         """Between packets of frames: whether a new likeness should take the place of the repeat that is due."""
-        age = self._purse.frame - self._begun
-        if not self._is_due or self._purse.frames_left < 2 * self._period:
+        age = self._rate_control.frame - self._begun
+        if not self._is_due or self._rate_control.frames_left < 2 * self._period:
             return False
         if not self._is_usual:
             return age >= self._period / 2
-        return age >= RENEWAL_SECONDS * self._settings.fps and self._is_refined and take.has_drifted
+        return age >= RENEWAL_SECONDS * self._sequence.fps and self._is_refined and inter_encoder.has_drifted
 
-    def repeat_likeness(self, take: Take, source: Source) -> None:
+    def repeat_likeness(self, inter_encoder: InterEncoder, source: SourcePicture) -> None:
         """Between packets of frames: send whichever part of the likeness is due, and affordable."""
-        size, now = int(len(self._likeness) * REFINEMENT_SIZE), self._purse.frame
+        size, now = int(len(self._likeness) * REFINEMENT_SIZE), self._rate_control.frame
         if self._is_due:
             self._send_part(self._likeness)
             self._repeat_in(self._period)
         elif self._is_usual and now >= self._refinement_due and self._affords(size):
             if not self._is_refined:
-                number, k = len(self._refinements), self._settings.k
-                change = take.refinement(source, k, 8 * max(size, PREAMBLE_BITS // 4) - PREAMBLE_BITS)
+                number, k = len(self._refinements), self._sequence.k
+                inter = inter_encoder.refinement(source, k, 8 * max(size, PREAMBLE_BITS // 4) - PREAMBLE_BITS)
                 self._refinements.append(
-                    self._payload(Load.REFINEMENT, lambda to: code_refinement(to, self._model, k, number, change))
+                    self._payload(PayloadType.REFINEMENT, lambda to: code_refinement(to, self._model, k, number, inter))
                 )
                 self._send_part(self._refinements[-1])
             else:
@@ -210,7 +225,7 @@ class LossyPacker(Packer):
             self._refinement_due = now + self._period * self._turns - self._span / 2
 
     def _repeat_in(self, frames: float) -> None:
-        self._likeness_due, self._wait = self._purse.frame + frames, max(frames, 0.6 * self._period)
+        self._likeness_due, self._wait = self._rate_control.frame + frames, max(frames, 0.6 * self._period)
 
     @property
     def _is_refined(self) -> bool:
@@ -222,11 +237,11 @@ class LossyPacker(Packer):
 
     @property
     def _is_due(self) -> bool:
-        return self._purse.frame + self._span > self._likeness_due and self._affords(len(self._likeness))
+        return self._rate_control.frame + self._span > self._likeness_due and self._affords(len(self._likeness))
 
     @property
     def _repeat_bits(self) -> float:
-        if not self._likeness or self._purse.frames_left < self._period:
+        if not self._likeness or self._rate_control.frames_left < self._period:
             return 0
         return self._cost(self._likeness) * (
             1 / self._wait + self._is_usual * REFINEMENT_SIZE / self._turns / self._period
@@ -237,25 +252,25 @@ class LossyPacker(Packer):
 
     def _affords(self, size: int) -> bool:
         bits = self._carrier.cost(self.overhead + size) + self._carrier.cost(2 * self.overhead)
-        return self._purse.most(bits) + self._purse.savings > 0
+        return self._rate_control.most(bits) + self._rate_control.savings > 0
 
-    def _preamble(self, load: Load) -> Writer:
-        writer = Writer()
-        writer.number(len(Load), load)
-        code_video_settings(writer, self._settings)
+    def _preamble(self, load: PayloadType) -> RangeEncoder:
+        writer = RangeEncoder()
+        writer.number(len(PayloadType), load)
+        code_sequence_header(writer, self._sequence)
         return writer
 
-    def _payload(self, load: Load, write: Callable[[Writer], object]) -> bytes:
+    def _payload(self, load: PayloadType, write: Callable[[RangeEncoder], object]) -> bytes:
         writer = self._preamble(load)
         write(writer)
         return writer.finish()
 
     def _send_part(self, payload: bytes) -> None:
-        self._purse.withdraw(self._cost(payload))
-        self._send(seal_lossy(self._model, LossyPacket(self._name, self._purse.frame, payload)))
+        self._rate_control.withdraw(self._cost(payload))
+        self._send(write_lossy(self._model, LossyPacket(self._name, self._rate_control.frame, payload)))
 
-    def _seal(self, payload: bytes) -> bytes:
-        return seal_lossy(self._model, LossyPacket(self._name, self._first, payload))
+    def _add_checksum(self, payload: bytes) -> bytes:
+        return write_lossy(self._model, LossyPacket(self._name, self._first, payload))
 
 
 def reliable_span(carrier: Carrier) -> float:

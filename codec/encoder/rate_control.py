@@ -1,18 +1,18 @@
-"""Video's rate control: how many bits may be spent by when, and the step that spends them evenly."""
+"""Video's rate control: how many bits may be spent by when, and the qp that spends them evenly."""
 
 from math import inf, log2
 
 EARLY_LEAD, EARLY_SECONDS = 2.0, 5.0  # the stream may run this far ahead of its rate, at first
 REPAYMENT = 0.25  # seconds of lead given back per second
 HORIZON = 2.0  # seconds over which a surplus or a debt is evened out
-OCTAVES_PER_STEP = 0.25  # of bits
+OCTAVES_PER_QP = 0.25  # of bits
 KEPT_SHARE = 0.35  # of a frame's bits, kept for each of a clip's last frames so that they still move
 CLOSING_BITS = 40
 AGILITY = 0.12
-FINEST_STEP, COARSEST_STEP = 0, 43
+MIN_QP, MAX_QP = 0, 43
 
 
-class Purse:
+class RateController:
     def __init__(self, bitrate: int, fps: int, frame_count: int | None, lead: float, idle_bits: float) -> None:
         """`lead` is the most seconds ahead of the rate from 5 s on. `idle_bits` is the least a frame can cost."""
         self._rate, self._fps, self._frames, self._lead, self._idle = bitrate, fps, frame_count, lead, idle_bits
@@ -62,24 +62,24 @@ class Purse:
         return (self._rate * (then + lead) - self._spent - CLOSING_BITS) / frames
 
 
-class Stepper:
-    """Keeps the step as steady as the purse allows: even quality looks best, and costs least."""
+class StepController:
+    """Keeps the qp as steady as the rate controller allows: even quality looks best, and costs least."""
 
-    def __init__(self, step: int) -> None:
-        self.step = min(max(step, FINEST_STEP), COARSEST_STEP)
-        self._effort: float | None = None  # the bits that a recent frame would take at step 0
+    def __init__(self, qp: int) -> None:
+        self.qp = min(max(qp, MIN_QP), MAX_QP)
+        self._effort: float | None = None  # the bits that a recent frame would take at qp 0
         self._seen = 1
 
     def choose(self, fair: float) -> int:
         if self._effort is not None:
-            miss = log2(self._effort / max(fair, 1)) / OCTAVES_PER_STEP - self.step
+            miss = log2(self._effort / max(fair, 1)) / OCTAVES_PER_QP - self.qp
             if abs(miss) > 0.6:
                 move = 1 if abs(miss) < 6 else 3
-                self.step = min(max(self.step + (move if miss > 0 else -move), FINEST_STEP), COARSEST_STEP)
-        return self.step
+                self.qp = min(max(self.qp + (move if miss > 0 else -move), MIN_QP), MAX_QP)
+        return self.qp
 
-    def note(self, step: int, bits: float, fair: float) -> None:
+    def note(self, qp: int, bits: float, fair: float) -> None:
         if self._effort is None:
-            self._effort = max(fair, 1) * 2 ** (OCTAVES_PER_STEP * self.step)
+            self._effort = max(fair, 1) * 2 ** (OCTAVES_PER_QP * self.qp)
         self._seen += 1
-        self._effort += max(AGILITY, 1 / (self._seen + 1)) * (bits * 2 ** (OCTAVES_PER_STEP * step) - self._effort)
+        self._effort += max(AGILITY, 1 / (self._seen + 1)) * (bits * 2 ** (OCTAVES_PER_QP * qp) - self._effort)

@@ -1,19 +1,19 @@
-"""Finding the quantiser step, and then the price of a bit, at which parameters just fill their room."""
+"""Finding the quantiser qp, and then lambda, at which parameters just fill their budget."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import log2
 from typing import Generic, TypeVar
 
-from ...models.analysis.quantiser import PRICE
+from ...models.analysis.quantiser import LAMBDA
 
 Result = TypeVar("Result")
 
-SLOPE = 0.28  # octaves of bits per step, and about as many per doubling of the price
+SLOPE = 0.28  # octaves of bits per qp, and about as many per doubling of lambda
 SATURATING_BITS = 12000  # by here the slope has halved, as most modes are already sent
 MIN_FILLED = 0.975
-MAX_PRICE = 1e12  # at which nothing is worth sending
-MIN_PRICE = 0.01
+MAX_LAMBDA = 1e12  # at which nothing is worth sending
+MIN_LAMBDA = 0.01
 LAST_RESORTS = 8
 
 
@@ -24,37 +24,37 @@ class Attempt(Generic[Result]):
     result: Result
 
 
-def search_step(bits_at: Callable[[int], float], room: float, guess: int, steps: range) -> int:
-    """The step whose bits are nearest to the room."""
+def search_qp(bits_at: Callable[[int], float], bit_budget: float, guess: int, qps: range) -> int:
+    """The qp whose bits are nearest to the budget."""
     excess: dict[int, float] = {}
-    step = min(max(guess, steps[0]), steps[-1])
-    while step not in excess:
-        excess[step] = log2(max(bits_at(step), 1) / max(room, 1))
-        step = min(max(step + round(excess[step] / _slope(room)), steps[0]), steps[-1])
+    qp = min(max(guess, qps[0]), qps[-1])
+    while qp not in excess:
+        excess[qp] = log2(max(bits_at(qp), 1) / max(bit_budget, 1))
+        qp = min(max(qp + round(excess[qp] / _slope(bit_budget)), qps[0]), qps[-1])
     return min(excess, key=lambda tried: abs(excess[tried]))
 
 
-def fill_room(
-    attempt: Callable[[float], Attempt[Result]], room: float, spare: float, tries: int
+def fill_budget(
+    attempt: Callable[[float], Attempt[Result]], bit_budget: float, spare: float, tries: int
 ) -> list[Attempt[Result]]:
     """The attempts that fit, best first, from a search that ends once one leaves no more than `spare` bits.
 
-    If nothing fits, not even at the highest price, the list is empty.
+    If nothing fits, not even at the highest lambda, the list is empty.
     """
     fitting: list[Attempt[Result]] = []
-    price = PRICE
+    lambda_ = LAMBDA
     for number in range(tries + LAST_RESORTS):
-        tried = attempt(price)
-        if tried.bits <= room:
+        tried = attempt(lambda_)
+        if tried.bits <= bit_budget:
             fitting.append(tried)
-        enough = room - spare if number + 1 < tries else MIN_FILLED * room
-        if fitting and (max(fit.bits for fit in fitting) >= enough or price == MIN_PRICE):
+        enough = bit_budget - spare if number + 1 < tries else MIN_FILLED * bit_budget
+        if fitting and (max(fit.bits for fit in fitting) >= enough or lambda_ == MIN_LAMBDA):
             break
-        miss = max(tried.bits, 1) / max(room - spare / 2, 1)
-        price *= miss ** (1 / _slope(room) / (1 + min(number, 8) / 8))
+        miss = max(tried.bits, 1) / max(bit_budget - spare / 2, 1)
+        lambda_ *= miss ** (1 / _slope(bit_budget) / (1 + min(number, 8) / 8))
         if not fitting and number + 2 >= tries:
-            price *= 1 + 0.02 * 5 ** (number + 2 - tries)
-        price = min(max(price, MIN_PRICE), MAX_PRICE)
+            lambda_ *= 1 + 0.02 * 5 ** (number + 2 - tries)
+        lambda_ = min(max(lambda_, MIN_LAMBDA), MAX_LAMBDA)
     return sorted(fitting, key=lambda tried: tried.loss)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from ...models.analysis.landmark_search import find_landmarks
 from ...models.analysis.subject import Subject, cut_portrait, take_subject
 from ...models.appearance.backdrop import SIDE, shrink, uncovered
 from ...models.appearance.layout import TRACKER_POINTS, mesh_points
@@ -26,7 +27,7 @@ class Surroundings:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SourcePicture:
     model: Model
     picture: Picture
     subject: Subject
@@ -83,15 +84,15 @@ def own_landmarks(model: Model, picture: Picture, landmarks: Floats) -> Floats:
     if len(mesh_points(landmarks)) == model.frame.points and (len(landmarks) != TRACKER_POINTS or not model.extras):
         return landmarks
     if len(landmarks) == TRACKER_POINTS:
-        from ...models.classical.search import find_landmarks
-
         landmarks = find_landmarks(model, picture, landmarks)
     if len(mesh_points(landmarks)) != model.frame.points:
         raise ValueError(f"the model was not built for a layout of {len(landmarks)} landmarks")
     return landmarks
 
 
-def take_source(model: Model, picture: Picture, landmarks: Floats, region: Region, window: Window | None) -> Source:
+def take_source(
+    model: Model, picture: Picture, landmarks: Floats, region: Region, window: Window | None
+) -> SourcePicture:
     """With no window the picture keeps its own framing."""
     photographed: Floats | float = 1.0
     if window:
@@ -107,4 +108,4 @@ def take_source(model: Model, picture: Picture, landmarks: Floats, region: Regio
     if model.grey:
         picture = np.asarray(cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB), np.uint8)
     subject = take_subject(model.frame, picture, landmarks)
-    return Source(model, picture, subject, region == "portrait" and model.backdrop is not None, photographed)
+    return SourcePicture(model, picture, subject, region == "portrait" and model.backdrop is not None, photographed)

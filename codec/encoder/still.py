@@ -10,10 +10,11 @@ from ...models.finder import find_subject
 from ...models.model import Model, load_model
 from ...models.tracking.window import portrait_window
 from ..bitstream.intra import Region
+from ..decoder.dequantise import placement_of
+from ..decoder.rendering import still_texture
 from ..decoder.still import BUDGETS, OVERHEAD, write_still
-from ..decoder.synthesis import placement_of, still_texture
 from ..description import appearance_count
-from .intra import choose_portraits
+from .intra import choose_intra_frames
 from .source import check_options, check_picture, own_landmarks, take_source
 
 MIN_USED = 0.97
@@ -60,8 +61,8 @@ def encode_still(
     source = take_source(model, picture, landmarks, region, portrait_window(landmarks) if crop else None)
 
     written = []
-    for portrait in choose_portraits(source, 8 * (budget - OVERHEAD), k):
-        written.append((write_still(model, portrait), portrait))
+    for intra in choose_intra_frames(source, 8 * (budget - OVERHEAD), k):
+        written.append((write_still(model, intra), intra))
         if len(written[-1][0]) >= MIN_USED * budget:
             written = written[-1:]
             break
@@ -69,6 +70,6 @@ def encode_still(
         raise ValueError(
             f"{budget} bytes cannot place so small a face in this picture: give more, or let it be cropped"
         )
-    data, portrait = written[0]
-    quality = source.quality(model.geometry.vertices(placement_of(portrait)), still_texture(model, portrait))
-    return EncodedStill(data, appearance_count(model, portrait), quality)
+    data, intra = written[0]
+    quality = source.quality(model.geometry.vertices(placement_of(intra)), still_texture(model, intra))
+    return EncodedStill(data, appearance_count(model, intra), quality)

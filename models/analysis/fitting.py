@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ..appearance.canvas import HALF_ROOT, Canvas
-from ..appearance.frame import Frame, resample
+from ..appearance.frame import ShapeFreeFrame, resample
 from ..appearance.geometry import POSE, Geometry
 from ..appearance.shape import similarity, to_complex, to_points
 from ..arrays import Array, Floats
@@ -42,14 +42,14 @@ class Fit:
     curvature: Floats  # missing them by d adds d @ curvature @ d to the texture's squared error
 
 
-def match_points(frame: Frame, geometry: Geometry, points: Array, start: Floats | None = None) -> Floats:
+def match_points(frame: ShapeFreeFrame, geometry: Geometry, points: Array, start: Floats | None = None) -> Floats:
     """The parameters that put the mesh's points nearest to these."""
     count = frame.points
     parameters = np.zeros(geometry.count) if start is None else start.copy()
     turn, shift = similarity(to_points(geometry.shape(parameters)[:count]), to_points(points))
     parameters[-POSE:] = geometry.pose_parameters(turn.item(), (shift / turn).item())
     per_pixel = np.std(to_complex(frame.reference[:count])) / np.std(points)
-    prior = np.diag(np.r_[geometry.spreads[:-POSE] ** -2.0 * 0.1, np.zeros(POSE)])
+    prior = np.diag(np.r_[geometry.stds[:-POSE] ** -2.0 * 0.1, np.zeros(POSE)])
     for _ in range(2):
         moves = geometry.jacobian(parameters)[:, :count] * per_pixel
         miss = (points - geometry.vertices(parameters)[:count]) * per_pixel
@@ -60,7 +60,13 @@ def match_points(frame: Frame, geometry: Geometry, points: Array, start: Floats 
 
 
 def fit_geometry(
-    frame: Frame, geometry: Geometry, subject: Subject, expected: Expectation, start: Floats, pull: Pull, rounds: int
+    frame: ShapeFreeFrame,
+    geometry: Geometry,
+    subject: Subject,
+    expected: Expectation,
+    start: Floats,
+    pull: Pull,
+    rounds: int,
 ) -> Fit:
     """Gauss-Newton on the texture's cost."""
     canvas, count = expected.canvas, frame.points
@@ -76,8 +82,8 @@ def fit_geometry(
         texture = resample(subject.planes, where)
         # Beyond the outline the texture may be anything, so it is taken to be what the model expects.
         vector = canvas.pack(cv2.blendLinear(texture, canvas.unpack(estimate), care, 1 - care))
-        amounts = (expected.modes @ (vector - expected.vector)[..., None])[..., 0] * expected.shares
-        estimate = expected.vector + (amounts[:, None] @ expected.modes)[:, 0]
+        coefficients = (expected.modes @ (vector - expected.vector)[..., None])[..., 0] * expected.shares
+        estimate = expected.vector + (coefficients[:, None] @ expected.modes)[:, 0]
 
         slopes = resample(subject.slopes, where, cv2.INTER_LINEAR).reshape(-1, 2).take(pixels, axis=0)
         counted = np.minimum(counted, care.take(pixels))  # an edge that comes into view later is not in the curvature

@@ -20,18 +20,18 @@ def project(modes: Array, parities: Array, vector: Array) -> Array:
 
 
 @compiled(fastmath=True, nogil=True)
-def blend_sums(memory: Array, texture: Array, wanted: Array, mask: Array) -> tuple[Array, Array]:
+def blend_sums(reference_buffer: Array, texture: Array, wanted: Array, mask: Array) -> tuple[Array, Array]:
     """For each earlier texture, with d its masked difference from this one: d . (wanted - texture), and d . d."""
-    toward, lengths = np.zeros(len(memory), np.float32), np.zeros(len(memory), np.float32)
-    for slot in range(len(memory)):
+    toward, lengths = np.zeros(len(reference_buffer), np.float32), np.zeros(len(reference_buffer), np.float32)
+    for reference_index in range(len(reference_buffer)):
         along = length = np.float32(0)
         for half in range(2):
-            earlier, now, aim = memory[slot, half], texture[half], wanted[half]
+            earlier, now, aim = reference_buffer[reference_index, half], texture[half], wanted[half]
             for entry in range(len(mask)):
                 difference = (earlier[entry] - now[entry]) * mask[entry]
                 along += difference * (aim[entry] - now[entry])
                 length += difference * difference
-        toward[slot], lengths[slot] = along, length
+        toward[reference_index], lengths[reference_index] = along, length
     return toward, lengths
 
 

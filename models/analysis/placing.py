@@ -4,13 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..appearance.frame import Frame
+from ..appearance.frame import ShapeFreeFrame
 from ..appearance.geometry import Geometry
 from ..appearance.layer import Layer
 from ..arrays import Integers
 from ..entropy.context_model import Tables, step_size
 from .fitting import Expectation, Fit, Pull, fit_geometry, match_points
-from .rounding import PRICE, round_parameters
+from .rounding import LAMBDA, round_parameters
 from .subject import Subject
 
 PULL = Pull(220, 20)
@@ -21,21 +21,21 @@ NOISE = 250.0  # a mode whose variance is above this is cheaper to send than to 
 
 @lru_cache(maxsize=4)
 def expectation(layer: Layer, noise: float) -> Expectation:
-    modes, spreads = layer.leading(FITTED_MODES)
-    return Expectation(layer.canvas, layer.mean, modes, spreads**2 / (spreads**2 + np.float32(noise)))
+    modes, stds = layer.leading(FITTED_MODES)
+    return Expectation(layer.canvas, layer.mean, modes, stds**2 / (stds**2 + np.float32(noise)))
 
 
-def fit_still(frame: Frame, geometry: Geometry, face: Layer, subject: Subject, noise: float = NOISE) -> Fit:
+def fit_still(frame: ShapeFreeFrame, geometry: Geometry, face: Layer, subject: Subject, noise: float = NOISE) -> Fit:
     start = match_points(frame, geometry, subject.points)
     return fit_geometry(frame, geometry, subject, expectation(face, noise), start, PULL, ROUNDS)
 
 
-def round_fit(geometry: Geometry, fit: Fit, step: int, tables: Tables, modes: int | None = None) -> Integers:
+def round_fit(geometry: Geometry, fit: Fit, qp: int, tables: Tables, modes: int | None = None) -> Integers:
     """The fit in whole steps, with no shape modes beyond the first `modes`."""
-    size = step_size(step)
+    size = step_size(qp)
     sent = geometry.sent(modes)
     curvature = fit.curvature[np.ix_(sent, sent)]
     wanted = np.linalg.solve(curvature, fit.curvature[sent] @ fit.parameters) / size
     values = np.zeros(geometry.count, np.int64)
-    values[sent] = round_parameters(wanted, curvature, geometry.levels(step)[sent], tables, PRICE)
+    values[sent] = round_parameters(wanted, curvature, geometry.table_indexes(qp)[sent], tables, LAMBDA)
     return values

@@ -1,4 +1,4 @@
-"""Choosing a layer's parameters for the least error plus the price of their bits."""
+"""Choosing a layer's parameters for the least error plus lambda times their bits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from ..entropy.context_model import CLASS_STARTS, LARGEST, Priors, step_size
-from ..entropy.mean_predictor import Foresight
+from ..entropy.context_model import CLASS_STARTS, LARGEST, ContextModel, step_size
+from ..entropy.mean_predictor import StageMeans
 from ..entropy.trellis import NEXT_STATE
 from .compiling import compiled
 
-PRICE = 0.3  # squared steps of error that one bit is worth
+LAMBDA = 0.3  # squared steps of error that one bit is worth
 
 CLASSES = (np.searchsorted(CLASS_STARTS, np.arange(LARGEST + 1), side="right") - 1).astype(np.uint8)
 _NEXT_STATE = np.array(NEXT_STATE)
@@ -22,42 +22,51 @@ class Quantised:
     values: Integers  # in steps
     bits: float
     gain: float  # the squared error that sending them removes
-    amounts: Floats  # what the decoder makes of them
+    coefficients: Floats  # what the decoder makes of them
 
 
 def quantise(
-    priors: Priors,
-    amounts: Floats,
-    step: int,
-    price: float = PRICE,
+    context_model: ContextModel,
+    coefficients: Floats,
+    qp: int,
+    lambda_: float = LAMBDA,
     extra: Array | None = None,
-    foresee: Foresight | None = None,
+    predict: StageMeans | None = None,
     watch: Callable[[Array, Integers, Integers, Integers], None] | None = None,
 ) -> Quantised:
-    """`watch` is for training: it is shown each stage's clues, levels, quantisers and indices."""
-    size, state, bits = step_size(step), 0, 0.0
-    values, magnitudes, sent = np.zeros((3, len(priors.sizes)))
-    for stage in priors.stages(len(amounts)):
-        if foresee:
-            sent[stage] = foresee(stage, sent)
-        wanted, clues = (amounts[stage] - sent[stage]) / size, priors.clues(magnitudes, stage, step, extra)
-        levels = priors.judge.levels(clues)
+    """`watch` is for training: it is shown each stage's features, table indexes, quantisers and indices."""
+    size, state, bits = step_size(qp), 0, 0.0
+    values, magnitudes, sent = np.zeros((3, len(context_model.sizes)))
+    for stage in context_model.stages(len(coefficients)):
+        if predict:
+            sent[stage] = predict(stage, sent)
+        wanted, features = (
+            (coefficients[stage] - sent[stage]) / size,
+            context_model.features(magnitudes, stage, qp, extra),
+        )
+        table_indexes = context_model.scale_predictor.table_indexes(features)
         indices, quantisers, state, spent = _viterbi(
-            np.abs(wanted), levels, priors.judge.tables.costs, price, state, _NEXT_STATE, CLASSES
+            np.abs(wanted),
+            table_indexes,
+            context_model.scale_predictor.tables.costs,
+            lambda_,
+            state,
+            _NEXT_STATE,
+            CLASSES,
         )
         magnitudes[stage] = np.maximum(2 * indices - quantisers, 0)
         values[stage] = np.copysign(magnitudes[stage], wanted)
         sent[stage] += values[stage] * size
         bits += spent
         if watch:
-            watch(clues, levels, quantisers, indices)
-    values, sent = values[: len(amounts)], sent[: len(amounts)]
-    return Quantised(values.astype(np.int64), bits, float(sent @ (2 * amounts - sent)), sent)
+            watch(features, table_indexes, quantisers, indices)
+    values, sent = values[: len(coefficients)], sent[: len(coefficients)]
+    return Quantised(values.astype(np.int64), bits, float(sent @ (2 * coefficients - sent)), sent)
 
 
 @compiled(nogil=True)
 def _viterbi(
-    wanted: Array, levels: Array, costs: Array, price: float, state: int, next_state: Array, classes: Array
+    wanted: Array, table_indexes: Array, costs: Array, lambda_: float, state: int, next_state: Array, classes: Array
 ) -> tuple[Array, Array, int, float]:
     count, states = len(wanted), len(next_state)
     totals, after = np.full(states, np.inf), np.empty(states)
@@ -72,7 +81,7 @@ def _viterbi(
             below = int((target + quantiser) / 2)
             for index in (0, max(below - 1, 0), below, below + 1):
                 error = target - max(2 * index - quantiser, 0)
-                cost = error * error + price * costs[quantiser, levels[position], classes[index]]
+                cost = error * error + lambda_ * costs[quantiser, table_indexes[position], classes[index]]
                 if cost < cheapest[quantiser, index & 1]:
                     cheapest[quantiser, index & 1], best[position, quantiser, index & 1] = cost, index
         after[:] = np.inf
@@ -87,5 +96,5 @@ def _viterbi(
     for position in range(count - 1, -1, -1):
         state, parity = divmod(came_from[position, state], 2)
         quantisers[position], indices[position] = state & 1, best[position, state & 1, parity]
-        bits += costs[state & 1, levels[position], classes[indices[position]]]
+        bits += costs[state & 1, table_indexes[position], classes[indices[position]]]
     return indices, quantisers, last, bits

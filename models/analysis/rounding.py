@@ -7,21 +7,21 @@ from ..entropy.context_model import LARGEST, Tables
 from .compiling import compiled
 from .quantiser import CLASSES
 
-PRICE = 0.2  # squared steps of error that one bit is worth
+LAMBDA = 0.2  # squared steps of error that one bit is worth
 SURVIVORS = 8
 
 
 def round_parameters(
-    wanted: Floats, curvature: Floats, levels: Integers, tables: Tables, price: float = PRICE
+    wanted: Floats, curvature: Floats, table_indexes: Integers, tables: Tables, lambda_: float = LAMBDA
 ) -> Integers:
-    """The whole numbers v with about the least (v - wanted) @ curvature @ (v - wanted) + price * bits."""
-    costs = tables.costs[0, levels]
+    """The whole numbers v with about the least (v - wanted) @ curvature @ (v - wanted) + lambda * bits."""
+    costs = tables.costs[0, table_indexes]
     # Parameters still to come cannot make up for an error freely: they cost bits, here taken as a parabola.
-    stiffness = price * np.minimum(costs[:, 1] - costs[:, 0] - 1, (costs[:, 4] - costs[:, 0] - 1) / 16).clip(0)
-    stiffness /= 1 + stiffness * wanted**2 / (4 * price)  # but the tables' tails are heavy
+    stiffness = lambda_ * np.minimum(costs[:, 1] - costs[:, 0] - 1, (costs[:, 4] - costs[:, 0] - 1) / 16).clip(0)
+    stiffness /= 1 + stiffness * wanted**2 / (4 * lambda_)  # but the tables' tails are heavy
     stiff = curvature + np.diag(stiffness + 1e-9)
     factor = np.linalg.cholesky(stiff[::-1, ::-1]).T[::-1, ::-1].copy()  # lower triangular; factor.T @ factor = stiff
-    return _search(np.linalg.solve(stiff, curvature @ wanted), factor, stiffness, costs * price, CLASSES)
+    return _search(np.linalg.solve(stiff, curvature @ wanted), factor, stiffness, costs * lambda_, CLASSES)
 
 
 @compiled(nogil=True)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..appearance.canvas import Canvas
-from ..appearance.frame import Frame, resample
+from ..appearance.frame import ShapeFreeFrame, resample
 from ..appearance.layout import hull, mesh_points
 from ..appearance.mesh import SUBPIXEL_BITS, signed_areas
 from ..appearance.shape import to_complex, to_points
@@ -46,7 +46,7 @@ class Subject:
         return np.asarray(cv2.merge(slopes), np.float32)
 
 
-def take_subject(frame: Frame, picture: Picture, landmarks: Floats) -> Subject:
+def take_subject(frame: ShapeFreeFrame, picture: Picture, landmarks: Floats) -> Subject:
     points = to_complex(mesh_points(landmarks))
     height, width = picture.shape[:2]
     low, high = landmarks.min(axis=0), landmarks.max(axis=0)
@@ -78,7 +78,7 @@ def cut_portrait(picture: Picture, landmarks: Floats, window: Window | None = No
     return cut(picture, window, CUT), window.to_cut(landmarks, CUT)
 
 
-def importance(frame: Frame, subject: Subject, vertices: Array) -> Floats:
+def importance(frame: ShapeFreeFrame, subject: Subject, vertices: Array) -> Floats:
     """Per frame pixel, the area of the face that it paints, in frame pixels."""
     placed = subject.pixels(vertices)
     stretch = signed_areas(to_points(placed), frame.triangles) / signed_areas(frame.reference, frame.triangles)
@@ -88,14 +88,14 @@ def importance(frame: Frame, subject: Subject, vertices: Array) -> Floats:
     )
 
 
-def take_texture(frame: Frame, subject: Subject, vertices: Array) -> Floats:
+def take_texture(frame: ShapeFreeFrame, subject: Subject, vertices: Array) -> Floats:
     """The face warped to the reference shape, continued smoothly beyond its outline."""
     where = frame.positions(subject.pixels(vertices))
     texture = fill(resample(subject.planes, where), resample(subject.care, where, cv2.INTER_LINEAR))
     return texture + texture_error(frame, subject, vertices, texture)  # undoes the blur of resampling twice
 
 
-def texture_error(frame: Frame, subject: Subject, vertices: Array, texture: Floats) -> Floats:
+def texture_error(frame: ShapeFreeFrame, subject: Subject, vertices: Array, texture: Floats) -> Floats:
     """What the texture, once painted, still lacks, carried back to the frame; zero where nothing matters."""
     placed = subject.pixels(vertices)
     error = subject.planes - frame.paint(texture, placed, subject.planes)
@@ -103,7 +103,7 @@ def texture_error(frame: Frame, subject: Subject, vertices: Array, texture: Floa
 
 
 def wanted_vector(
-    frame: Frame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats, overshoot: float = 1.0
+    frame: ShapeFreeFrame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats, overshoot: float = 1.0
 ) -> Floats:
     """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing.
 

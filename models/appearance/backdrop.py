@@ -4,33 +4,33 @@ import cv2
 import numpy as np
 
 from ..arrays import Array, Floats
-from .frame import Frame, resample
+from .frame import ShapeFreeFrame, resample
 from .geometry import POSE, Geometry
 from .layer import Layer
 from .mesh import FARTHEST, SUBPIXEL_BITS
 from .shape import similarity, to_points
 
 SIDE = 64
-FACE_CLUES = 24  # the face's first parameters hint at the colour of the neck and the light on the hair
-CLUE_LIMIT = 3.0  # spreads; an unusual pose must not be extrapolated from
+FACE_FEATURES = 24  # the face's first parameters hint at the colour of the neck and the light on the hair
+FEATURE_LIMIT = 3.0  # standard deviations; an unusual pose must not be extrapolated from
 JOIN_STRENGTHS = ((0.7, 0.9), (0.3, 0.9))  # heights on the face, from chin to top, and how fully it is met there
 JOIN_REACH = 0.17  # in the mesh's root-mean-square radius
 SWAY_REACH = (2.0, 4.2)  # in the mesh's root-mean-square radius: what moves fully with the head, and not at all
 _PLACES = np.dstack(np.meshgrid(np.arange(SIDE), np.arange(SIDE))).astype(np.float32)
 
 
-def backdrop_clues(geometry: Geometry, placement: Floats, face: Layer, amounts: Floats) -> Floats:
-    known = np.zeros(FACE_CLUES)
-    count = min(FACE_CLUES, len(amounts))
-    known[:count] = amounts[:count] / face.spreads[:count]
-    return np.asarray(np.clip(np.r_[known, (placement / geometry.spreads)[: 2 - POSE]], -CLUE_LIMIT, CLUE_LIMIT))
+def backdrop_features(geometry: Geometry, placement: Floats, face: Layer, coefficients: Floats) -> Floats:
+    known = np.zeros(FACE_FEATURES)
+    count = min(FACE_FEATURES, len(coefficients))
+    known[:count] = coefficients[:count] / face.stds[:count]
+    return np.asarray(np.clip(np.r_[known, (placement / geometry.stds)[: 2 - POSE]], -FEATURE_LIMIT, FEATURE_LIMIT))
 
 
 def shrink(planes: Floats) -> Floats:
     return np.asarray(cv2.resize(planes, (SIDE, SIDE), interpolation=cv2.INTER_AREA), np.float32)
 
 
-def uncovered(frame: Frame, vertices: Array, shape: tuple[int, ...]) -> Floats:
+def uncovered(frame: ShapeFreeFrame, vertices: Array, shape: tuple[int, ...]) -> Floats:
     """Per backdrop pixel, the share that the face leaves in view, in a picture of this height and width."""
     fine = 3 * SIDE
     outline = to_points(vertices[frame.outline]) * max(shape[:2]) / shape[1::-1] * fine + (fine - 1) / 2
@@ -40,7 +40,7 @@ def uncovered(frame: Frame, vertices: Array, shape: tuple[int, ...]) -> Floats:
     return shrink(seen)
 
 
-def joined(planes: Floats, frame: Frame, texture: Floats, vertices: Array, shape: tuple[int, ...]) -> Floats:
+def joined(planes: Floats, frame: ShapeFreeFrame, texture: Floats, vertices: Array, shape: tuple[int, ...]) -> Floats:
     """The backdrop, tinted to meet the face where skin goes on beyond the outline, as on the forehead."""
     outline = frame.reference[frame.outline]
     places = to_points(vertices[frame.outline]) * max(shape[:2]) / shape[1::-1] * SIDE + (SIDE - 1) / 2

@@ -14,7 +14,7 @@ FADE = (2.5, 5.5)  # how far outside the outline, in frame pixels, the face star
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class ShapeFreeFrame:
     """The mesh in its reference shape. Vertices are the model's points, then a ring around their outline."""
 
     size: Integers  # height, width

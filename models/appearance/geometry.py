@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from ..entropy.context_model import STEP_RATIO, spreads_of, table_level
+from ..entropy.context_model import QP_RATIO, stds_of, table_index
 
 POSE = 4  # the last parameters: log scale, roll in radians, then x and y along the face's own axes
 LARGEST_LOG_SCALE = 6.0
 
 
-def shape_step(step: int) -> int:
-    """A still's step for shape and pose. It follows the texture's slowly, since texture makes up for a rough shape."""
-    return 19 + (3 * step + 6) // 8
+def shape_qp(qp: int) -> int:
+    """A still's qp for shape and pose. It follows the texture's slowly, since texture makes up for a rough shape."""
+    return 19 + (3 * qp + 6) // 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,23 +25,23 @@ class Geometry:
     mean: Floats  # (vertices, 2)
     modes: Floats  # (modes, vertices, 2), each about as visible per unit as the others
     pose_units: Floats  # what one unit of each pose parameter is worth
-    sizes: Integers  # per parameter, the logarithm of its spread
+    sizes: Integers  # per parameter, the logarithm of its standard deviation
 
     @property
     def count(self) -> int:
         return len(self.modes) + POSE
 
     @cached_property
-    def spreads(self) -> Floats:
-        return spreads_of(self.sizes)
+    def stds(self) -> Floats:
+        return stds_of(self.sizes)
 
     @cached_property
     def _basis(self) -> Array:
         return np.asarray(self.modes.astype(float) @ np.array([1, 1j]))
 
-    def levels(self, step: int) -> Integers:
-        """Each parameter's frequency table at this quantiser step."""
-        return table_level(self.sizes.astype(int) - step * STEP_RATIO)
+    def table_indexes(self, qp: int) -> Integers:
+        """Each parameter's frequency table at this quantiser qp."""
+        return table_index(self.sizes.astype(int) - qp * QP_RATIO)
 
     def sent(self, modes: int | None = None) -> Integers:
         """Which parameters are sent when only the first shape modes are."""

@@ -16,15 +16,15 @@ from ..arrays import Floats
 
 WIDTHS = (24, 48, 96)  # channels at each level; each has half the resolution of the one before
 CELL_CHANNELS = 6
-TRAINED_STEPS = (4, 30)
+TRAINED_QPS = (4, 30)
 
 
 class Operations(Protocol):
     def convolve(self, name: str, features: Any, width: int, side: int) -> Any: ...
     def condition(self, name: str, features: Any) -> Any: ...
     def rectify(self, features: Any) -> Any: ...
-    def gather(self, features: Any) -> Any: ...
-    def scatter(self, features: Any) -> Any: ...
+    def pixel_unshuffle(self, features: Any) -> Any: ...
+    def pixel_shuffle(self, features: Any) -> Any: ...
 
 
 def wiring(do: Operations, inputs: Any) -> Any:
@@ -35,22 +35,22 @@ def wiring(do: Operations, inputs: Any) -> Any:
     fine, middle, coarse = WIDTHS
     top = do.rectify(do.condition("entry", do.convolve("entry", inputs, fine, 3)))
     top = top + do.rectify(do.convolve("top", top, fine, 3))
-    centre = block("descent", do.convolve("down", do.gather(top), middle, 1), middle)
-    bottom = block("bottom", do.convolve("further_down", do.gather(centre), coarse, 1), coarse)
-    centre = block("ascent", centre + do.scatter(do.convolve("up", bottom, 4 * middle, 1)), middle)
-    top = top + do.scatter(do.convolve("further_up", centre, 4 * fine, 1))
+    centre = block("descent", do.convolve("down", do.pixel_unshuffle(top), middle, 1), middle)
+    bottom = block("bottom", do.convolve("further_down", do.pixel_unshuffle(centre), coarse, 1), coarse)
+    centre = block("ascent", centre + do.pixel_shuffle(do.convolve("up", bottom, 4 * middle, 1)), middle)
+    top = top + do.pixel_shuffle(do.convolve("further_up", centre, 4 * fine, 1))
     return do.convolve("exit", do.rectify(do.condition("last", do.convolve("last", top, fine, 3))), CELL_CHANNELS, 3)
 
 
-def prepare(cells: Floats, step: float) -> tuple[Floats, float, float]:
+def prepare(cells: Floats, qp: float) -> tuple[Floats, float, float]:
     """The network's input, the coarseness (about -1 to 1) that conditions it, and the scale of its output."""
-    step = min(max(step, TRAINED_STEPS[0]), TRAINED_STEPS[1])
-    scale = 2 ** (step / 8)
+    qp = min(max(qp, TRAINED_QPS[0]), TRAINED_QPS[1])
+    scale = 2 ** (qp / 8)
     smooth = cv2.blur(cells, (3, 3), borderType=cv2.BORDER_REPLICATE)
     smooth[..., :4] = smooth[..., :4] @ np.full((4, 4), 0.25, np.float32)
     detail = (cells - smooth) * np.float32(0.3 / scale**0.5)
     broad = (smooth[..., 3:] - np.array([120, 18, -14], np.float32)) / np.array([50, 12, 12], np.float32)
-    return np.dstack([detail, broad]), (step - 17) / 10, scale / 2
+    return np.dstack([detail, broad]), (qp - 17) / 10, scale / 2
 
 
 def weight_shapes(frame_shape: tuple[int, int]) -> dict[str, tuple[int, ...]]:
@@ -71,15 +71,15 @@ def weight_shapes(frame_shape: tuple[int, int]) -> dict[str, tuple[int, ...]]:
 
 
 @dataclass(frozen=True, eq=False)
-class Restorer:
+class PostFilter:
     weights: Mapping[str, Floats]
 
     @cached_property
     def _singles(self) -> dict[str, Floats]:
         return {name: weight.astype(np.float32) for name, weight in self.weights.items()}
 
-    def restore(self, cells: Floats, step: float) -> Floats:
-        inputs, coarseness, scale = prepare(cells, step)
+    def apply(self, cells: Floats, qp: float) -> Floats:
+        inputs, coarseness, scale = prepare(cells, qp)
         return np.asarray(cells + wiring(_NumPy(self._singles, coarseness), inputs) * np.float32(scale))
 
 
@@ -114,10 +114,10 @@ class _NumPy:
     def rectify(self, features: Floats) -> Floats:
         return np.maximum(features, 0, out=features)
 
-    def gather(self, features: Floats) -> Floats:
+    def pixel_unshuffle(self, features: Floats) -> Floats:
         rows, columns, _ = features.shape
         return features.reshape(rows // 2, 2, columns // 2, -1).swapaxes(1, 2).reshape(rows // 2, columns // 2, -1)
 
-    def scatter(self, features: Floats) -> Floats:
+    def pixel_shuffle(self, features: Floats) -> Floats:
         rows, columns, _ = features.shape
         return features.reshape(rows, columns, 2, -1).swapaxes(1, 2).reshape(rows * 2, columns * 2, -1)

@@ -9,11 +9,11 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from ..arrays import Floats
+from ..extras import FEWEST_POINTS, MAX_POINTS
 from .matfile import numeric_arrays
 
 SUFFIXES = (".asf", ".pts", ".mat")
 MAX_BYTES = 1 << 20
-FEWEST_POINTS, MAX_POINTS = 3, 1000
 ASF_FIELDS = 7  # path, type, x, y, number, from, to; some files add three of the user's own
 NUMBER = re.compile(r"[-+]?(\d{1,20}([.,]\d{0,40})?|[.,]\d{1,40})([eE][-+]?\d{1,2})?", re.ASCII)
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..analysis.pyramid import placed
 from ..appearance.mesh import triangulate
 from ..appearance.shape import align, procrustes, similarity, to_complex, to_points
 from ..arrays import Floats, Progress
 from ..training.pca import principal_modes
 from ..training.photos import Photo, counted
 from .appearance import Appearance, Modes, lighting_of
-from .frame import LARGEST_FACE, Frame, placed
+from .frame import LARGEST_FACE, Frame
 from .robust import mend_outliers
 
 FEWEST_PHOTOS = 3

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..analysis.pyramid import close_up
 from ..appearance.shape import align
 from ..arrays import Progress
 from ..training.photos import Photo, counted
 from .building import Recipe, build_appearance
 from .errors import photo_errors
-from .frame import close_up
 from .warps import WARPS
 
 COUNTS = (10, 50)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..analysis.pyramid import close_up, halvings
 from ..arrays import Array, Floats, Picture
 from .appearance import Appearance, Face
-from .frame import close_up, halvings
 
 SWEEP = (0, 1, 2, 5, 10, 20, 30, 40, 50, 75, 100, 150, 200, 300)
 

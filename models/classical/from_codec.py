@@ -27,7 +27,7 @@ def appearance_from_codec(model: "Model") -> Appearance:
 
     geometry = model.geometry
     middle = align(geometry.mean[:count], frame.reference)
-    steps = geometry.modes[:, :count] * geometry.spreads[:-POSE, None, None]
+    steps = geometry.modes[:, :count] * geometry.stds[:-POSE, None, None]
     moves = (align(geometry.mean[:count] + steps, middle) - align(geometry.mean[:count] - steps, middle)) / 2
     shape = _modes(middle.ravel(), moves.reshape(len(moves), -1))
 
@@ -39,9 +39,9 @@ def appearance_from_codec(model: "Model") -> Appearance:
     mean = as_texture(layer.mean)
     gain, offset = float(mean.std()), float(mean.mean())
     chosen = range(GAIN_AND_OFFSET, min(layer.count, GAIN_AND_OFFSET + TEXTURE_MODES))
-    amounts = (layer.spreads * (np.arange(layer.count) == index) / gain for index in chosen)
+    amounts = (layer.stds * (np.arange(layer.count) == index) / gain for index in chosen)
     texture = _modes((mean - offset) / gain, np.array([as_texture(layer.combine(each)) for each in amounts]))
-    energies = np.square(layer.spreads)
+    energies = np.square(layer.stds)
     texture = replace(texture, total=texture.total * energies[GAIN_AND_OFFSET:].sum() / energies[chosen].sum())
 
     weight = np.sqrt(texture.total / shape.total)

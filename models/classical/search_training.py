@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..analysis.landmark_search import GUIDES, STAGE_SIDES, Sampler, Search, Stage
+from ..analysis.pyramid import close_up, placed
+from ..analysis.spline import spline_weights
 from ..appearance.shape import align, procrustes, similarity, to_complex, to_points
 from ..arrays import Floats, Picture, Progress
 from ..finder import MIN_PRESENCE
 from ..tracking.networks import Square, locate
 from ..training.pca import principal_modes
 from ..training.photos import Photo, counted
-from .frame import close_up, placed
-from .search import GUIDES, STAGE_SIDES, Sampler, Search, Stage
-from .warps import spline_weights
 
 MAX_PHOTOS = 300
 SAMPLES, MAX_COPIES = 1400, 24  # displaced shapes per stage, and per photo

@@ -6,11 +6,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from ..analysis.pyramid import halved, halvings
 from ..appearance.mesh import signed_areas
 from ..arrays import Floats, Picture
 from .appearance import Appearance, Face
 from .errors import Errors
-from .frame import halved, halvings
 from .warps import Size
 
 TILE = 224

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.landmark_search import find_landmarks, search_arrays
 from ..appearance.layout import TRACKER_POINTS, mesh_points
 from ..arrays import Progress
 from ..model import Model
@@ -17,7 +18,6 @@ from .appearance import PARTS, Appearance
 from .building import Recipe, build_appearance
 from .from_codec import appearance_from_codec
 from .matching import KnownFaces, enrol
-from .search import find_landmarks
 
 SHARES = (25, 50, 80, 98)
 
@@ -33,7 +33,7 @@ def build_model(photos: Sequence[Photo], folder: Path, recipe: Recipe, progress:
     extras = storage.appearance_arrays(appearance) | storage.known_arrays(known)
     del appearance
     if len(photos[0].landmarks) != TRACKER_POINTS:
-        extras |= storage.search_arrays(train_search(photos, progress))
+        extras |= search_arrays(train_search(photos, progress))
     examples = (Example(photo.load(), photo.landmarks) for photo in photos)
     return train_model(examples, grey=recipe.grey, progress=progress).with_extras(extras)
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from ..analysis.spline import pixels_of, spline_weights
 from ..appearance.mesh import warp_map
 from ..appearance.shape import similarity, to_complex, to_points
 from ..arrays import Array, Floats, Integers
@@ -18,8 +19,6 @@ Resampler = Callable[[Array, Floats], Array]
 Warp = Callable[[Floats, Integers, Size], Resampler]
 
 MESH_CELLS = 24  # across the longer side of the two-pass warp's mesh
-SMOOTHING = 0.02  # lets neighbouring landmarks cross, as on a turned head, without tearing the picture
-GAUSSIAN_REACH = 0.6  # of the landmarks' root-mean-square radius
 
 
 def piecewise_affine(target: Floats, triangles: Integers, size: Size) -> Resampler:
@@ -105,21 +104,8 @@ WARPS: dict[str, Warp] = {
 }
 
 
-def spline_weights(target: Floats, places: Floats, kernel: str = "thin_plate_spline") -> Floats:
-    """How much each landmark counts at each place."""
-    from scipy.interpolate import RBFInterpolator
-
-    epsilon = 1 / (GAUSSIAN_REACH * np.sqrt(target.var(axis=0).sum()))
-    spline = RBFInterpolator(target, np.eye(len(target)), kernel=kernel, epsilon=epsilon, degree=1, smoothing=SMOOTHING)
-    return np.asarray(spline(places), np.float32)
-
-
 def _blend(weights: Floats, size: Size) -> Resampler:
     return lambda picture, source: sample(picture, (weights @ source.astype(np.float32)).reshape(*size, 2))
-
-
-def pixels_of(size: Size) -> Floats:
-    return np.indices(size, float)[::-1].reshape(2, -1).T
 
 
 def sample(picture: Array, places: Floats) -> Array:

@@ -5,23 +5,23 @@ below 2**53, so they are exact in any order.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Integers
+from ..arrays import Array, Integers, stored_as
 
 OCTAVE = 64
-STEP_RATIO = OCTAVE // 4  # quantiser steps are a quarter of an octave apart
-LEVELS = 96  # frequency tables, an eighth of an octave apart
-LEVEL_RATIO = OCTAVE // 8
-UNIT_LEVEL = 32  # the table for a spread of one step
+QP_RATIO = OCTAVE // 4  # quantiser steps are a quarter of an octave apart
+TABLE_COUNT = 96  # frequency tables, an eighth of an octave apart
+TABLE_RATIO = OCTAVE // 8
+UNIT_TABLE = 32  # the table for a standard deviation of one step
 TOTAL_BITS = 20  # each table's frequencies add up to 2**20
 WEIGHT_ONE = 256  # fixed-point weights
-CLUES = 11
-QUIETEST = -3 * OCTAVE  # a mode whose spread is further below the step than this is not sent
-LOUDEST = 1 << 15  # bounds the networks' hidden values
+FEATURES = 11
+MIN_CODED_SIZE = -3 * OCTAVE  # a mode whose standard deviation is further below the qp than this is not sent
+MAX_ACTIVATION = 1 << 15  # bounds the networks' hidden values
 
 EXACT = 8  # magnitudes below this have a class each; above, four classes share each octave
 CLASS_STARTS = (*range(EXACT), *(quarter << shift for shift in range(1, 12) for quarter in range(4, 8)))
@@ -29,15 +29,15 @@ CLASS_BITS = (*[0] * EXACT, *(shift for shift in range(1, 12) for _ in range(4))
 LARGEST = CLASS_STARTS[-1] + (1 << CLASS_BITS[-1]) - 1
 
 
-def step_size(step: int) -> float:
-    return float(2 ** (step * STEP_RATIO / OCTAVE))
+def step_size(qp: int) -> float:
+    return float(2 ** (qp * QP_RATIO / OCTAVE))
 
 
-def sizes_of(spreads: Array) -> Integers:
-    return np.asarray(np.round(np.log2(np.maximum(spreads, 1e-3)) * OCTAVE), np.int16)
+def sizes_of(stds: Array) -> Integers:
+    return np.asarray(np.round(np.log2(np.maximum(stds, 1e-3)) * OCTAVE), np.int16)
 
 
-def spreads_of(sizes: Integers) -> Array:
+def stds_of(sizes: Integers) -> Array:
     return np.asarray(2 ** (sizes / OCTAVE), np.float32)
 
 
@@ -47,19 +47,19 @@ def logarithm(numbers: Array) -> Array:
     return np.asarray((np.asarray(numbers, np.float64).view(np.int64) >> 46) - 1023 * OCTAVE)
 
 
-def table_level(size: Array) -> Integers:
-    """The table for a parameter whose spread, in steps, has this logarithm."""
-    return np.asarray(np.minimum(np.maximum(size / LEVEL_RATIO + UNIT_LEVEL, 0), LEVELS - 1), np.intp)
+def table_index(size: Array) -> Integers:
+    """The table for a parameter whose standard deviation, in steps, has this logarithm."""
+    return np.asarray(np.minimum(np.maximum(size / TABLE_RATIO + UNIT_TABLE, 0), TABLE_COUNT - 1), np.intp)
 
 
 @dataclass(frozen=True, eq=False)
 class Tables:
-    """Frequencies of magnitude classes: per quantiser, per level."""
+    """Frequencies of magnitude classes: per quantiser, per table."""
 
     frequencies: Integers  # (quantisers, LEVELS, classes)
 
     @cached_property
-    def bounds(self) -> list[list[list[int]]]:
+    def cdf(self) -> list[list[list[int]]]:
         """The running sums, from 0, as the range coder wants them."""
         sums = np.cumsum(self.frequencies, axis=-1, dtype=np.int64)
         return list(np.concatenate([sums[..., :1] * 0, sums], axis=-1).tolist())
@@ -71,8 +71,8 @@ class Tables:
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
-    """A small network that turns clues about a parameter into its table. Each matrix's last row is its bias."""
+class ScalePredictor:
+    """A small network that turns features about a parameter into its table. Each matrix's last row is its bias."""
 
     first: Integers
     second: Integers
@@ -83,33 +83,33 @@ class Judge:
     def _layers(self) -> list[tuple[Array, Array]]:
         return [(matrix[:-1] / WEIGHT_ONE, matrix[-1] / WEIGHT_ONE) for matrix in (self.first, self.second, self.last)]
 
-    def levels(self, clues: Array) -> Integers:
+    def table_indexes(self, features: Array) -> Integers:
         for weights, bias in self._layers[:-1]:
-            clues = clues @ weights
-            clues += bias
-            np.floor(clues.clip(0, LOUDEST, out=clues), out=clues)
+            features = features @ weights
+            features += bias
+            np.floor(features.clip(0, MAX_ACTIVATION, out=features), out=features)
         weights, bias = self._layers[-1]
-        return table_level(clues @ weights[:, 0] + bias)
+        return table_index(features @ weights[:, 0] + bias)
 
 
 @dataclass(frozen=True, eq=False)
-class Priors:
-    """Parameters are sent in stages. Those of one stage are judged together, by the ones sent before."""
+class ContextModel:
+    """Parameters are sent in stages. Those of one stage have their tables picked together, by the ones sent before."""
 
-    sizes: Integers  # per mode, the logarithm of its spread
+    sizes: Integers  # per mode, the logarithm of its standard deviation
     stage_ends: Integers
     neighbours: Integers  # (modes, n): modes of earlier stages that are large when this one is
-    pools: Integers  # (modes, 3, n): weights that turn their magnitudes into three guesses at its spread
-    traits: Integers  # (modes, 5): fixed clues, such as how far the guesses can be trusted
-    judge: Judge
+    pools: Integers  # (modes, 3, n): weights that turn their magnitudes into three guesses at its standard deviation
+    traits: Integers  # (modes, 5): fixed features, such as how far the guesses can be trusted
+    scale_predictor: ScalePredictor = field(metadata=stored_as("judge"))
 
     @cached_property
     def _pools(self) -> tuple[Integers, Array]:
         return self.neighbours.astype(np.intp), self.pools.astype(float)
 
-    def audible(self, step: int) -> int:
-        """How many modes are worth sending at this step."""
-        return int(np.count_nonzero(self.sizes >= step * STEP_RATIO + QUIETEST))
+    def coded_count(self, qp: int) -> int:
+        """How many modes are worth sending at this qp."""
+        return int(np.count_nonzero(self.sizes >= qp * QP_RATIO + MIN_CODED_SIZE))
 
     def stages(self, count: int) -> Iterator[slice]:
         start = 0
@@ -122,18 +122,18 @@ class Priors:
         neighbours, pools = self._pools
         return logarithm((pools[stage] @ magnitudes.take(neighbours[stage])[..., None])[..., 0] + WEIGHT_ONE // 32)
 
-    def clues(self, magnitudes: Array, stage: slice, step: int, extra: Array | None = None) -> Array:
+    def features(self, magnitudes: Array, stage: slice, qp: int, extra: Array | None = None) -> Array:
         """One row per parameter of the stage. `magnitudes` are in steps, and zero from this stage on."""
         size, start = stage.stop - stage.start, stage.start
         recent = [
             magnitudes[first:start].sum() * WEIGHT_ONE // max(start - first, 1)
             for first in (start // 2, start * 7 // 8)
         ]
-        clues = np.empty((size, CLUES + (0 if extra is None else extra.shape[1])))
-        clues[:, 0] = self.sizes[stage] - float(step * STEP_RATIO)
-        clues[:, 1:4] = self.pooled(magnitudes, stage)
-        clues[:, 4:6] = logarithm(np.array(recent) + 1)
-        clues[:, 6:CLUES] = self.traits[stage]
+        features = np.empty((size, FEATURES + (0 if extra is None else extra.shape[1])))
+        features[:, 0] = self.sizes[stage] - float(qp * QP_RATIO)
+        features[:, 1:4] = self.pooled(magnitudes, stage)
+        features[:, 4:6] = logarithm(np.array(recent) + 1)
+        features[:, 6:FEATURES] = self.traits[stage]
         if extra is not None:
-            clues[:, CLUES:] = extra[stage]
-        return clues
+            features[:, FEATURES:] = extra[stage]
+        return features

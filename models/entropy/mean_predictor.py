@@ -10,16 +10,18 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Integers
-from .context_model import Priors, step_size
+from .context_model import ContextModel, step_size
 
 WEIGHT_UNIT = 1 / 128
 
-Foresight = Callable[[slice, Floats], Floats]  # a stage, and the amounts before it, to the amounts expected in it
+StageMeans = Callable[
+    [slice, Floats], Floats
+]  # a stage, and the coefficients before it, to the coefficients expected in it
 
 
 @dataclass(frozen=True, eq=False)
-class Forecast:
-    """Its inputs are a one, the shape parameters and the first modes' amounts, all in spreads and softened."""
+class MeanPredictor:
+    """Its inputs are a one, and the shape parameters and first coefficients, softened, in standard deviations."""
 
     gates: Integers  # (2, first inputs, hidden units): a unit is its first sum, rectified, times its second
     outputs: Integers  # (inputs, then hidden units; first modes)
@@ -28,33 +30,33 @@ class Forecast:
     def _weights(self) -> tuple[Floats, Floats]:
         return self.gates * np.float32(WEIGHT_UNIT), np.ascontiguousarray(self.outputs.T) * np.float32(WEIGHT_UNIT)
 
-    def given(self, shape: Floats, spreads: Floats) -> Foresight:
-        """`shape` is in spreads, and `spreads` are the face layer's."""
+    def given(self, shape: Floats, stds: Floats) -> StageMeans:
+        """`shape` is in standard deviations, and `standard deviations` are the face layer's."""
         gates, outputs = self._weights
-        head, spreads = np.r_[1, softened(shape)], spreads[: len(outputs)]
+        head, stds = np.r_[1, softened(shape)], stds[: len(outputs)]
 
-        def foresee(stage: slice, known: Floats) -> Floats:
+        def predict(stage: slice, known: Floats) -> Floats:
             expected = np.zeros(stage.stop - stage.start)
             if stage.start < len(outputs):
-                inputs = np.concatenate([head, softened(known[: len(spreads)] / spreads)], dtype=np.float32)
+                inputs = np.concatenate([head, softened(known[: len(stds)] / stds)], dtype=np.float32)
                 gate, value = inputs[: gates.shape[1]] @ gates
-                foreseen = outputs[stage] @ np.concatenate([inputs, np.maximum(gate, 0) * value]) * spreads[stage]
-                expected[: len(foreseen)] = foreseen
+                predicted = outputs[stage] @ np.concatenate([inputs, np.maximum(gate, 0) * value]) * stds[stage]
+                expected[: len(predicted)] = predicted
             return expected
 
-        return foresee
+        return predict
 
 
-def softened(amounts: Floats) -> Floats:
+def softened(coefficients: Floats) -> Floats:
     """An unusual face must not be extrapolated from."""
-    return np.asarray(2 * np.tanh(amounts / 2))
+    return np.asarray(2 * np.tanh(coefficients / 2))
 
 
-def foreseen_amounts(priors: Priors, values: Integers, step: int, foresee: Foresight | None) -> Floats:
-    """The amounts that a layer's parameters stand for."""
-    if not foresee:
-        return np.asarray(values * step_size(step))
-    amounts = np.zeros(len(priors.sizes))
-    for stage in priors.stages(len(values)):
-        amounts[stage] = foresee(stage, amounts) + values[stage] * step_size(step)
-    return amounts[: len(values)]
+def dequantised(context_model: ContextModel, values: Integers, qp: int, predict: StageMeans | None) -> Floats:
+    """The coefficients that a layer's parameters stand for."""
+    if not predict:
+        return np.asarray(values * step_size(qp))
+    coefficients = np.zeros(len(context_model.sizes))
+    for stage in context_model.stages(len(values)):
+        coefficients[stage] = predict(stage, coefficients) + values[stage] * step_size(qp)
+    return coefficients[: len(values)]

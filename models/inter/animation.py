@@ -9,7 +9,7 @@ from ..appearance.geometry import POSE, Geometry
 from ..arrays import Array, Floats
 from ..entropy.context_model import step_size
 from ..model import Model
-from .motion import BLENDS, FIXED_SLOTS, MEMORY, Borrowing, Change, motion_step
+from .frame import BLEND_STRENGTHS, FIXED_REFERENCES, MAX_REFERENCES, InterFrame, ReferenceBlend, motion_qp
 
 BLUR = np.array([1, 4, 6, 4, 1], np.float32) / 16  # takes out detail that has gone stale, or that motion has smeared
 
@@ -36,42 +36,42 @@ class Animation:
         self.first_vertices = self.vertices
         self.texture, self.backdrop = likeness.texture, likeness.backdrop
         self._speed: Floats | None = None
-        self._memory = np.empty((MEMORY, *self.texture.shape), np.float32)
-        self._memory[:FIXED_SLOTS], self._stored = (self.texture, self._blurred()), 0
+        self._reference_buffer = np.empty((MAX_REFERENCES, *self.texture.shape), np.float32)
+        self._reference_buffer[:FIXED_REFERENCES], self._stored = (self.texture, self._blurred()), 0
 
     @property
     def vertices(self) -> Array:
         return self.geometry.vertices(self.parameters)
 
     @property
-    def memory(self) -> Floats:
-        """The fixed slots, then the latest textures, each new one replacing the oldest."""
-        return self._memory[: FIXED_SLOTS + self._stored]
+    def reference_buffer(self) -> Floats:
+        """The fixed references, then the latest textures, each new one replacing the oldest."""
+        return self._reference_buffer[: FIXED_REFERENCES + self._stored]
 
     def expected_parameters(self) -> Floats:
         return self.parameters if self._speed is None else self.parameters + self.motion.momentum * self._speed
 
-    def moved(self, step: int, motion: Array) -> Floats:
-        return np.asarray(self.expected_parameters() + motion * step_size(motion_step(step)))
+    def moved(self, qp: int, motion: Array) -> Floats:
+        return np.asarray(self.expected_parameters() + motion * step_size(motion_qp(qp)))
 
-    def borrowed(self, texture: Floats, borrowing: Borrowing) -> Floats:
-        share = self.motion.regions[borrowing.region] * np.float32(borrowing.quarters / BLENDS)
-        return np.asarray(texture + share * (self._memory[borrowing.slot] - texture))
+    def blended(self, texture: Floats, blend: ReferenceBlend) -> Floats:
+        share = self.motion.regions[blend.region] * np.float32(blend.quarters / BLEND_STRENGTHS)
+        return np.asarray(texture + share * (self._reference_buffer[blend.reference_index] - texture))
 
-    def apply(self, change: Change) -> None:
-        parameters = self.moved(change.step, change.motion)
+    def apply(self, inter: InterFrame) -> None:
+        parameters = self.moved(inter.qp, inter.motion)
         # The first change may span any time, so it says nothing of speed.
         self._speed = parameters * 0 if self._speed is None else parameters - self.parameters
         self.parameters = parameters
-        for borrowing in change.borrowings:
-            self.texture = self.borrowed(self.texture, borrowing)
-        self.texture, self.backdrop = refined(self.model, self.texture, self.backdrop, change)
-        if change.is_remembered:
-            self.remember()
+        for blend in inter.blends:
+            self.texture = self.blended(self.texture, blend)
+        self.texture, self.backdrop = refined(self.model, self.texture, self.backdrop, inter)
+        if inter.is_reference:
+            self.store_reference()
 
-    def remember(self) -> None:
-        self._memory[FIXED_SLOTS + self._stored % (MEMORY - FIXED_SLOTS)] = self.texture
-        self._memory[1] = self._blurred()
+    def store_reference(self) -> None:
+        self._reference_buffer[FIXED_REFERENCES + self._stored % (MAX_REFERENCES - FIXED_REFERENCES)] = self.texture
+        self._reference_buffer[1] = self._blurred()
         self._stored += 1
 
     def _blurred(self) -> Floats:
@@ -79,10 +79,10 @@ class Animation:
         return canvas.pack(np.asarray(cv2.sepFilter2D(canvas.unpack(self.texture), -1, BLUR, BLUR), np.float32))
 
 
-def refined(model: Model, texture: Floats, backdrop: Floats | None, change: Change) -> tuple[Floats, Floats | None]:
+def refined(model: Model, texture: Floats, backdrop: Floats | None, inter: InterFrame) -> tuple[Floats, Floats | None]:
     """The two vectors, with the change's parameters added."""
-    if len(change.texture):
-        texture = texture + model.change.combine(change.texture * step_size(change.step))
-    if model.backdrop and backdrop is not None and change.backdrop_offset is not None:
-        backdrop = backdrop + model.backdrop.combine(change.backdrop * step_size(change.step + change.backdrop_offset))
+    if len(inter.texture):
+        texture = texture + model.inter_layer.combine(inter.texture * step_size(inter.qp))
+    if model.backdrop and backdrop is not None and inter.backdrop_offset is not None:
+        backdrop = backdrop + model.backdrop.combine(inter.backdrop * step_size(inter.qp + inter.backdrop_offset))
     return texture, backdrop

@@ -1,4 +1,4 @@
-"""Learning how faces move and change, from clips with landmarks. Needs PyTorch, for the judge."""
+"""Learning how faces move and change, from clips with landmarks. Needs PyTorch, for the scale predictor."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,22 +6,23 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ..analysis.motion_search import Follower, choose_borrowings
+from ..analysis.motion_search import MotionSearch, choose_blends
 from ..analysis.placing import fit_still, round_fit
 from ..analysis.quantiser import quantise
 from ..analysis.subject import Subject, take_texture, wanted_vector
 from ..appearance.canvas import Canvas
-from ..appearance.frame import Frame
-from ..appearance.geometry import POSE, Geometry, shape_step
+from ..appearance.frame import ShapeFreeFrame
+from ..appearance.geometry import POSE, Geometry, shape_qp
 from ..appearance.layer import LIGHTING, Layer
 from ..appearance.layout import BROWS, EYES, LIPS, MESH
 from ..arrays import Floats, Progress
 from ..entropy.context_model import sizes_of, step_size
 from ..inter.animation import Animation, Likeness
-from ..inter.motion import HISTORY_CLUES, History, Motion
+from ..inter.context import INTER_FEATURES, InterContext
+from ..inter.motion import Motion
 from ..model import Model
-from .context_model import Case, train_judge
-from .layers import amounts_of, learn_priors, plain_judge, round_modes
+from .context_model import Case, train_scale_predictor
+from .layers import coefficients_of, initial_scale_predictor, learn_context_model, round_modes
 from .modes import Taper, localised, tapered_covariance
 from .pca import eigenmodes
 from .shapes import most_visible
@@ -32,11 +33,11 @@ Clip = Sequence[Example]  # about ten frames a second
 MOTION_MODES = 56
 OWN_MODES = 760  # this many of the face's modes are rotated to suit changes; the others serve as they are
 TAPER: Taper = ((0.3, 1e4), (0.5, 14.0), (0.2, 8.0))
-STALE_SHARE = 0.25  # of a face mode's spread: fine detail changes little, but the likeness has missed it
+STALE_SHARE = 0.25  # of a face mode's standard deviation: fine detail changes little, but the likeness has missed it
 LONG_LAG = 6  # frames; the modes must also span slow changes
 STILL_SHARE = 0.15  # of the variance: whole faces stand in for the speakers that the clips lack
-USUAL_STEP = 19
-STEPS = (11, 28)
+USUAL_QP = 19
+QPS = (11, 28)
 RESTART_ODDS = 12  # frames, in the runs that imitate a lossy link
 ROUGHEST_ROUNDING = 0.02  # the next frame mends what rounding a mode spoils
 
@@ -47,10 +48,10 @@ def train_motion(
     """`generous` has every candidate shape mode. `faces` are vectors of whole faces."""
     draft = replace(model, motion=_draft_motion(model, generous))
     motion = _learn_motion(draft, *_watch_clips(draft, clips, progress), faces)
-    return _judged(replace(model, motion=motion), clips, progress)
+    return _with_scale_predictor(replace(model, motion=motion), clips, progress)
 
 
-def _regions(frame: Frame, canvas: Canvas) -> Floats:
+def _regions(frame: ShapeFreeFrame, canvas: Canvas) -> Floats:
     """Soft masks on a vector's entries: the mouth, the eyes with their brows, and all the rest."""
     masks = []
     for names, reach in ((LIPS, 13), (EYES + BROWS, 5)):
@@ -71,18 +72,18 @@ def _watch_clips(model: Model, clips: Sequence[Clip], progress: Progress | None)
         first = subject_of(model.frame, clip[0])
         likeness = _likeness(model, first, 4)
         animation = Animation(model, likeness)
-        follower, track, textures = Follower(animation, first), list[Floats](), [likeness.texture]
+        search, track, textures = MotionSearch(animation, first), list[Floats](), [likeness.texture]
         for example in clip[1:]:
             subject = subject_of(model.frame, example)
-            fit = follower.fit(animation, subject, USUAL_STEP)
+            fit = search.fit(animation, subject, USUAL_QP)
             vertices = animation.geometry.vertices(fit.parameters)
             wanted = wanted_vector(model.frame, model.face.canvas, subject, vertices, animation.texture)
-            changes.append(wanted - choose_borrowings(animation, wanted, USUAL_STEP + 4, 1)[1])
+            changes.append(wanted - choose_blends(animation, wanted, USUAL_QP + 4, 1)[1])
             if len(track) % 3 == 2:
                 changes.append((wanted - textures[-min(LONG_LAG, len(textures))]) * np.float32(0.7))
             textures = [*textures[-LONG_LAG:], wanted]
             animation.texture = wanted
-            animation.remember()
+            animation.store_reference()
             track.append(fit.parameters)
             curvatures.append(fit.curvature)
         tracks.append(np.array(track))
@@ -91,17 +92,17 @@ def _watch_clips(model: Model, clips: Sequence[Clip], progress: Progress | None)
 
 def _draft_motion(model: Model, generous: Geometry) -> Motion:
     """Enough to follow clips with: every candidate shape mode, and the face's own modes as cheap changes."""
-    priors = replace(model.face.priors, sizes=model.face.priors.sizes - sizes_of(np.array(12.0)))
+    context_model = replace(model.face.context_model, sizes=model.face.context_model.sizes - sizes_of(np.array(12.0)))
     face, regions = model.face, _regions(model.frame, model.face.canvas)
     no_modes = face.modes[:0], face.units[:0], face.parities[:0]
-    return Motion(generous, np.zeros(generous.count), regions, *no_modes, np.arange(face.count), priors)
+    return Motion(generous, np.zeros(generous.count), regions, *no_modes, np.arange(face.count), context_model)
 
 
 def _learn_motion(model: Model, tracks: list[Floats], curvature: Floats, changes: Floats, faces: Floats) -> Motion:
     draft = model.motion
     assert draft
     lagged = np.concatenate([track[lag:, :-POSE] - track[:-lag, :-POSE] for track in tracks for lag in (1, LONG_LAG)])
-    covariance = lagged.T @ lagged / len(lagged) + np.diag(draft.geometry.spreads[:-POSE] ** 2) * 0.03
+    covariance = lagged.T @ lagged / len(lagged) + np.diag(draft.geometry.stds[:-POSE] ** 2) * 0.03
     geometry = most_visible(draft.geometry, covariance, curvature, MOTION_MODES)
 
     # Each track in the new parameters: the shape nearest in the curvature's own measure.
@@ -117,25 +118,29 @@ def _learn_motion(model: Model, tracks: list[Floats], curvature: Floats, changes
     return _with_change_modes(replace(draft, geometry=geometry, momentum=momentum), model.face, changes, faces)
 
 
-def _judged(model: Model, clips: Sequence[Clip], progress: Progress | None) -> Motion:
-    """Code the clips at all sorts of steps, and train the judge on what the quantiser was asked."""
+def _with_scale_predictor(model: Model, clips: Sequence[Clip], progress: Progress | None) -> Motion:
+    """Code the clips at all sorts of qps, and train the scale predictor on what the quantiser was asked."""
     random, cases, motion = np.random.default_rng(0), [], model.motion
     assert motion
     for number, clip in enumerate(counted(clips, "Coding clips", progress)):
-        usual, lossy, first = int(random.integers(*STEPS)), number % 5 == 0, subject_of(model.frame, clip[0])
+        usual, lossy, first = int(random.integers(*QPS)), number % 5 == 0, subject_of(model.frame, clip[0])
         likeness = _likeness(model, first, usual - (2 if lossy else 6))
-        animation, history = Animation(model, likeness), History(motion)
-        follower = Follower(animation, first)
+        animation, context = Animation(model, likeness), InterContext(motion)
+        search = MotionSearch(animation, first)
         for example in clip[1:]:
             if lossy and random.integers(RESTART_ODDS) == 0:
-                animation, history = Animation(model, likeness), History(motion, afresh=True)
-            subject, step = subject_of(model.frame, example), usual + int(random.integers(-1, 2))
-            proposal = follower.propose(animation, history, subject, follower.fit(animation, subject, step), step)
-            cases.append(Case(proposal.amounts, step, history.clues(step, proposal.change.motion).astype(np.int16)))
-            animation.apply(proposal.change)
-            history.note(proposal.change)
-    priors = train_judge(motion.priors, [cases[index] for index in random.permutation(len(cases))], 2000)
-    return replace(motion, priors=priors)
+                animation, context = Animation(model, likeness), InterContext(motion, afresh=True)
+            subject, qp = subject_of(model.frame, example), usual + int(random.integers(-1, 2))
+            candidate = search.propose(animation, context, subject, search.fit(animation, subject, qp), qp)
+            cases.append(
+                Case(candidate.coefficients, qp, context.features(qp, candidate.inter.motion).astype(np.int16))
+            )
+            animation.apply(candidate.inter)
+            context.note(candidate.inter)
+    context_model = train_scale_predictor(
+        motion.context_model, [cases[index] for index in random.permutation(len(cases))], 2000
+    )
+    return replace(motion, context_model=context_model)
 
 
 def _with_change_modes(motion: Motion, face: Layer, changes: Floats, faces: Floats) -> Motion:
@@ -146,7 +151,7 @@ def _with_change_modes(motion: Motion, face: Layer, changes: Floats, faces: Floa
     faces *= np.sqrt(np.mean(changes**2) / np.mean(faces**2))
     samples = np.concatenate([changes, faces[: int(STILL_SHARE * len(changes))]])
 
-    ranking = np.argsort(-np.abs(amounts_of(modes, face.parities, samples)).mean(axis=0), kind="stable")
+    ranking = np.argsort(-np.abs(coefficients_of(modes, face.parities, samples)).mean(axis=0), kind="stable")
     busy, kept = ranking[:OWN_MODES], ranking[OWN_MODES:]
     halves = []
     for parity in (0, 1):
@@ -156,27 +161,31 @@ def _with_change_modes(motion: Motion, face: Layer, changes: Floats, faces: Floa
     own, parities = np.concatenate(halves), np.repeat(np.array([0, 1], np.uint8), [len(half) for half in halves])
 
     modes = np.concatenate([own, modes[kept]])
-    amounts = amounts_of(modes, np.r_[parities, face.parities[kept]], samples)
-    spreads = np.abs(amounts).mean(axis=0) * 1.4
-    spreads[len(own) :] = np.hypot(spreads[len(own) :], STALE_SHARE * face.spreads[kept])
-    spreads[: len(own)] = np.maximum(spreads[: len(own)], np.quantile(spreads[len(own) :], 0.9))
-    order = np.argsort(-spreads, kind="stable")
-    rounded, units = round_modes(own, spreads[: len(own)], ROUGHEST_ROUNDING)
+    coefficients = coefficients_of(modes, np.r_[parities, face.parities[kept]], samples)
+    stds = np.abs(coefficients).mean(axis=0) * 1.4
+    stds[len(own) :] = np.hypot(stds[len(own) :], STALE_SHARE * face.stds[kept])
+    stds[: len(own)] = np.maximum(stds[: len(own)], np.quantile(stds[len(own) :], 0.9))
+    order = np.argsort(-stds, kind="stable")
+    rounded, units = round_modes(own, stds[: len(own)], ROUGHEST_ROUNDING)
     return replace(
         motion,
         modes=rounded,
         units=units,
         parities=parities,
         order=np.r_[np.arange(len(own)), len(own) + kept][order].astype(np.int16),
-        priors=learn_priors(amounts[:, order], spreads[order], np.abs(modes[order]), plain_judge(HISTORY_CLUES)),
+        context_model=learn_context_model(
+            coefficients[:, order], stds[order], np.abs(modes[order]), initial_scale_predictor(INTER_FEATURES)
+        ),
     )
 
 
-def _likeness(model: Model, subject: Subject, step: int) -> Likeness:
+def _likeness(model: Model, subject: Subject, qp: int) -> Likeness:
     """Much as the still encoder would make it."""
     geometry, face = model.geometry, model.face
     fit = fit_still(model.frame, geometry, face, subject)
-    placement = round_fit(geometry, fit, shape_step(step), model.plain) * step_size(shape_step(step))
+    placement = round_fit(geometry, fit, shape_qp(qp), model.geometry_tables) * step_size(shape_qp(qp))
     vector = face.canvas.pack(take_texture(model.frame, subject, geometry.vertices(placement))) - face.mean
-    amounts = quantise(face.priors, face.analyse(vector, face.priors.audible(step)), step).amounts
-    return Likeness(geometry.shape(placement), geometry.pose(placement), face.mean + face.combine(amounts), None)
+    coefficients = quantise(
+        face.context_model, face.analyse(vector, face.context_model.coded_count(qp)), qp
+    ).coefficients
+    return Likeness(geometry.shape(placement), geometry.pose(placement), face.mean + face.combine(coefficients), None)

@@ -11,15 +11,15 @@ from ..arrays import Array, Floats, Integers
 from ..entropy.context_model import (
     CLASS_BITS,
     CLASS_STARTS,
-    CLUES,
-    LEVEL_RATIO,
-    LEVELS,
+    FEATURES,
     OCTAVE,
+    TABLE_COUNT,
+    TABLE_RATIO,
     TOTAL_BITS,
-    UNIT_LEVEL,
+    UNIT_TABLE,
     WEIGHT_ONE,
-    Judge,
-    Priors,
+    ContextModel,
+    ScalePredictor,
     Tables,
     sizes_of,
 )
@@ -38,51 +38,53 @@ def finish_layer(
     modes: Floats,
     parities: Integers,
     centred: Floats,
-    clues: Floats,
-    judge: Judge,
+    features: Floats,
+    scale_predictor: ScalePredictor,
     fixed: int,
     roughest: float = ROUGHEST_ROUNDING,
 ) -> Layer:
-    """`clues` has a row for each vector: what the decoder knows by then. The first `fixed` modes keep their places."""
-    amounts = amounts_of(modes, parities, centred)
-    gram = clues.T @ clues
-    ridge = np.diag(np.diag(gram) * 200 / len(clues) + 1e-6)  # a few hundred faces say little about correlation
-    leads = np.linalg.solve(gram + ridge, clues.T @ amounts).astype(np.float32)
-    amounts -= clues.astype(np.float32) @ leads
+    """`features` has a row per vector: what the decoder knows by then. The first `fixed` modes keep their places."""
+    coefficients = coefficients_of(modes, parities, centred)
+    gram = features.T @ features
+    ridge = np.diag(np.diag(gram) * 200 / len(features) + 1e-6)  # a few hundred faces say little about correlation
+    leads = np.linalg.solve(gram + ridge, features.T @ coefficients).astype(np.float32)
+    coefficients -= features.astype(np.float32) @ leads
 
-    spreads = np.abs(amounts).mean(axis=0) * 1.4
-    order = np.r_[np.arange(fixed), fixed + np.argsort(-spreads[fixed:], kind="stable")]
+    stds = np.abs(coefficients).mean(axis=0) * 1.4
+    order = np.r_[np.arange(fixed), fixed + np.argsort(-stds[fixed:], kind="stable")]
     # Modes learned from few faces fit those too well, so the later ones look more idle than they will be.
-    spreads = np.maximum(spreads[order], 2500 / np.arange(1, len(order) + 1) ** 0.8 / (1 + len(centred) / 300))
+    stds = np.maximum(stds[order], 2500 / np.arange(1, len(order) + 1) ** 0.8 / (1 + len(centred) / 300))
     modes = modes[order]
-    priors = learn_priors(amounts[:, order], spreads, np.abs(modes), judge)
-    rounded, units = round_modes(modes, spreads, roughest)
-    return Layer(canvas, mean, rounded, units, parities[order], leads[:, order[:LED_MODES]], priors)
+    context_model = learn_context_model(coefficients[:, order], stds, np.abs(modes), scale_predictor)
+    rounded, units = round_modes(modes, stds, roughest)
+    return Layer(canvas, mean, rounded, units, parities[order], leads[:, order[:LED_MODES]], context_model)
 
 
-def amounts_of(modes: Floats, parities: Integers, centred: Floats) -> Floats:
-    amounts = np.empty((len(centred), len(modes)), np.float32)
+def coefficients_of(modes: Floats, parities: Integers, centred: Floats) -> Floats:
+    coefficients = np.empty((len(centred), len(modes)), np.float32)
     for parity in (0, 1):
-        amounts[:, parities == parity] = centred[:, parity] @ modes[parities == parity].T
-    return amounts
+        coefficients[:, parities == parity] = centred[:, parity] @ modes[parities == parity].T
+    return coefficients
 
 
-def round_modes(modes: Floats, spreads: Floats, roughest: float) -> tuple[Integers, Floats]:
-    """As 8-bit numbers and their units, no finer than their spreads call for, so that they compress."""
-    noise = np.minimum(ROUNDING_NOISE / spreads**2, roughest)
+def round_modes(modes: Floats, stds: Floats, roughest: float) -> tuple[Integers, Floats]:
+    """As 8-bit numbers and their units, no finer than their standard deviations call for, so that they compress."""
+    noise = np.minimum(ROUNDING_NOISE / stds**2, roughest)
     units = np.maximum(np.abs(modes).max(axis=1) / 127, np.sqrt(12 * noise / modes.shape[1])).astype(np.float32)
     rounded = np.round(modes / units[:, None])
     return rounded.astype(np.int8), (1 / np.linalg.norm(rounded, axis=1)).astype(np.float32)
 
 
-def learn_priors(amounts: Floats, spreads: Floats, footprints: Floats, judge: Judge) -> Priors:
-    count = len(spreads)
-    loudness = np.sqrt(np.abs(amounts) / spreads.astype(np.float32))
-    loudness -= loudness.mean(axis=1, keepdims=True) * 0.7  # a face's overall sharpness is a clue of its own
-    loudness = (loudness - loudness.mean(axis=0)) / (loudness.std(axis=0) + 1e-6)
-    trust = len(amounts) / (len(amounts) + 1000)
+def learn_context_model(
+    coefficients: Floats, stds: Floats, footprints: Floats, scale_predictor: ScalePredictor
+) -> ContextModel:
+    count = len(stds)
+    magnitude = np.sqrt(np.abs(coefficients) / stds.astype(np.float32))
+    magnitude -= magnitude.mean(axis=1, keepdims=True) * 0.7  # a face's overall sharpness is a feature of its own
+    magnitude = (magnitude - magnitude.mean(axis=0)) / (magnitude.std(axis=0) + 1e-6)
+    trust = len(coefficients) / (len(coefficients) + 1000)
     overlap = footprints @ footprints.T
-    kinship = loudness.T @ loudness * (trust / len(amounts)) + overlap**4 * ((1 - trust) * 0.3)
+    kinship = magnitude.T @ magnitude * (trust / len(coefficients)) + overlap**4 * ((1 - trust) * 0.3)
 
     ends = [min(FIRST_STAGE, count)]
     while ends[-1] < count:
@@ -97,30 +99,32 @@ def learn_priors(amounts: Floats, spreads: Floats, footprints: Floats, judge: Ju
         closest = ties**2 * (np.arange(near.shape[1]) < 3)
         neighbours[start:end, : near.shape[1]] = near
         weights[start:end, :, : near.shape[1]] = (
-            np.stack([closest, regression, np.ones_like(ties)], 1) / spreads[near][:, None]
+            np.stack([closest, regression, np.ones_like(ties)], 1) / stds[near][:, None]
         )
         strengths[start:end] = np.sqrt((regression * ties).sum(axis=1))
     pools = np.round(weights / (weights.sum(axis=2, keepdims=True) + 1e-30) * (WEIGHT_ONE - 1)).astype(np.uint8)
-    usual = (pools * spreads[neighbours][:, None]).sum(axis=2) / WEIGHT_ONE / spreads[:, None]
+    usual = (pools * stds[neighbours][:, None]).sum(axis=2) / WEIGHT_ONE / stds[:, None]
     traits = np.column_stack(
         [sizes_of(np.maximum(usual, 0.5)), strengths * 8 * OCTAVE, sizes_of(np.arange(count) + 1.0)]
     )
-    return Priors(sizes_of(spreads), np.array(ends), neighbours.astype(np.int16), pools, traits.astype(np.int16), judge)
+    return ContextModel(
+        sizes_of(stds), np.array(ends), neighbours.astype(np.int16), pools, traits.astype(np.int16), scale_predictor
+    )
 
 
-def plain_judge(extra_clues: int = 0) -> Judge:
-    """A judge that goes by each mode's own spread alone: where training a better one starts."""
-    first = np.zeros((CLUES + extra_clues + 1, 2), np.int32)
+def initial_scale_predictor(extra_features: int = 0) -> ScalePredictor:
+    """A scale predictor that goes by each mode's own standard deviation alone: where training a better one starts."""
+    first = np.zeros((FEATURES + extra_features + 1, 2), np.int32)
     first[0] = WEIGHT_ONE, -WEIGHT_ONE
     second, last = np.eye(3, 2, dtype=np.int32) * WEIGHT_ONE, np.array([[WEIGHT_ONE], [-WEIGHT_ONE], [0]], np.int32)
-    return Judge(first, second, last, tables_from(np.stack([heavy_tailed(2, 0.2), heavy_tailed(2, -0.8)])))
+    return ScalePredictor(first, second, last, tables_from(np.stack([heavy_tailed(2, 0.2), heavy_tailed(2, -0.8)])))
 
 
 def heavy_tailed(stride: float, shift: float, freedom: float = 4.0) -> Floats:
-    """Per level, the share of each class under Student's t, if index i > 0 begins at stride * (i - 1/2) + shift."""
+    """Per table, the share of each class under Student's t, if index i > 0 begins at stride * (i - 1/2) + shift."""
     starts = np.array([*CLASS_STARTS, CLASS_STARTS[-1] + (1 << CLASS_BITS[-1])])
     edges = np.where(starts > 0, np.maximum(stride * (starts - 0.5) + shift, stride * 0.45), 0)
-    scales = 0.75 * 2 ** ((np.arange(LEVELS) + 0.5 - UNIT_LEVEL) * LEVEL_RATIO / OCTAVE)
+    scales = 0.75 * 2 ** ((np.arange(TABLE_COUNT) + 0.5 - UNIT_TABLE) * TABLE_RATIO / OCTAVE)
     return np.asarray(-2 * np.diff(stdtr(freedom, -edges / scales[:, None]), axis=1))
 
 

@@ -16,20 +16,22 @@ from .stills import Example, first_textures, learn_backdrop, learn_face, subject
 FACE_MODES = (900, 3000)  # the fewest and the most; between them, two for each face
 BACKDROP_MODES = 400
 FITTED = 24
-FEWEST_FACES = 2
+MIN_FACES = 2
 
 
 def train_model(examples: Iterable[Example], *, grey: bool = False, progress: Progress | None = None) -> Model:
-    """The entropy coder's judges are the shipped model's: their clues do not depend on whose faces they are."""
+    """The scale predictors are the shipped model's: their features do not depend on whose faces they are."""
     portraits = [portrait_of(example, grey) for example in examples]
-    if len(portraits) < FEWEST_FACES:
-        raise ValueError(f"a model needs at least {FEWEST_FACES} faces")
+    if len(portraits) < MIN_FACES:
+        raise ValueError(f"a model needs at least {MIN_FACES} faces")
     if len({portrait.landmarks.shape for portrait in portraits}) > 1:
         raise ValueError("all faces must have the same number of landmarks")
     shipped = load_model()
     assert shipped.backdrop
     frame, generous, textures = first_textures(portraits, progress)
-    face = learn_face(textures, int(np.clip(2 * len(portraits), *FACE_MODES)), shipped.face.priors.judge)
+    face = learn_face(
+        textures, int(np.clip(2 * len(portraits), *FACE_MODES)), shipped.face.context_model.scale_predictor
+    )
     fitted = portraits[:: 1 + len(portraits) // FITTED]
     geometry = visible_geometry(frame, generous, face, fitted)
 
@@ -39,7 +41,7 @@ def train_model(examples: Iterable[Example], *, grey: bool = False, progress: Pr
     face = replace(face, leads=(in_generous.T @ face.leads).astype(np.float32))
     placements = np.array([match_points(frame, geometry, subject_of(frame, portrait).points) for portrait in portraits])
     backdrops = take_backdrops(frame, geometry, face, portraits, replace(textures, placements=placements))
-    backdrop = learn_backdrop(*backdrops, BACKDROP_MODES, shipped.backdrop.priors.judge)
+    backdrop = learn_backdrop(*backdrops, BACKDROP_MODES, shipped.backdrop.context_model.scale_predictor)
     return Model(frame, geometry, plain_tables(), face, grey, backdrop)
 
 

@@ -1,4 +1,4 @@
-"""Training the restoring network on textures that the real quantiser has been through. Needs PyTorch."""
+"""Training the post-filter on textures that the real quantiser has been through. Needs PyTorch."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..analysis.quantiser import quantise
-from ..appearance.post_filter import Restorer, prepare, wiring
+from ..appearance.post_filter import PostFilter, prepare, wiring
 from ..arrays import Array, Floats, Progress
 from ..model import Model
 
 BATCH = 8
 DRAWN_AT_ONCE = 256  # enough for one matrix product to synthesise them efficiently
-STEPS = (6, 29)
+QPS = (6, 29)
 MATRIX_RATE, OTHER_RATE = 0.006, 0.002
 DECAY = 0.02
 MIRRORED_CELL = [1, 0, 3, 2, 4, 5]
@@ -25,8 +25,8 @@ MIRRORED_CELL = [1, 0, 3, 2, 4, 5]
 class Lessons:
     vectors: Array  # (faces, 2, entries)
     shapes: Floats  # (faces, shape modes)
-    expected: Floats  # (faces, modes): the amounts that the shape leads to
-    amounts: Floats  # (faces, modes): what is left to send
+    expected: Floats  # (faces, modes): the coefficients that the shape leads to
+    coefficients: Floats  # (faces, modes): what is left to send
     importance: Array  # (faces, rows, columns) of cells
 
 
@@ -41,8 +41,8 @@ class Network:
     def convolve(self, name: str, features: Tensor, width: int, side: int) -> Tensor:
         inputs = features.shape[1] * side * side
         if name not in self.matrices:
-            spread = 0.0 if name == "exit" else (0.3 if name.endswith("_out") else 1.0) / inputs**0.5
-            self.matrices[name] = (torch.randn(width, inputs) * spread).requires_grad_()
+            std = 0.0 if name == "exit" else (0.3 if name.endswith("_out") else 1.0) / inputs**0.5
+            self.matrices[name] = (torch.randn(width, inputs) * std).requires_grad_()
         kernel = self.matrices[name].bfloat16().view(width, side, side, -1).permute(0, 3, 1, 2)
         return functional.conv2d(features, kernel, padding=side // 2)
 
@@ -58,22 +58,22 @@ class Network:
     def rectify(self, features: Tensor) -> Tensor:
         return torch.relu_(features)
 
-    def gather(self, features: Tensor) -> Tensor:
+    def pixel_unshuffle(self, features: Tensor) -> Tensor:
         count, _, rows, columns = features.shape
         cells = features.permute(0, 2, 3, 1).reshape(count, rows // 2, 2, columns // 2, -1).transpose(2, 3)
         return cells.reshape(count, rows // 2, columns // 2, -1).permute(0, 3, 1, 2)
 
-    def scatter(self, features: Tensor) -> Tensor:
+    def pixel_shuffle(self, features: Tensor) -> Tensor:
         count, _, rows, columns = features.shape
         cells = features.permute(0, 2, 3, 1).reshape(count, rows, columns, 2, -1).transpose(2, 3)
         return cells.reshape(count, rows * 2, columns * 2, -1).permute(0, 3, 1, 2)
 
-    def restorer(self) -> Restorer:
+    def post_filter(self) -> PostFilter:
         weights = {name: matrix.T for name, matrix in self.matrices.items()} | self.others
-        return Restorer({name: weight.detach().half().contiguous().numpy() for name, weight in weights.items()})
+        return PostFilter({name: weight.detach().half().contiguous().numpy() for name, weight in weights.items()})
 
 
-def train_restorer(model: Model, lessons: Lessons, updates: int, progress: Progress | None) -> Restorer:
+def train_post_filter(model: Model, lessons: Lessons, updates: int, progress: Progress | None) -> PostFilter:
     torch.manual_seed(0)
     network = Network()
     batches = _batches(model, lessons)
@@ -92,7 +92,7 @@ def train_restorer(model: Model, lessons: Lessons, updates: int, progress: Progr
             _muon_step(network.matrices[name], momentum, MATRIX_RATE * pace)
         if progress:
             progress("Training the restoring network", update + 1, updates)
-    return network.restorer()
+    return network.post_filter()
 
 
 def _loss(network: Network, inputs: Tensor, coarseness: Tensor, wanted: Tensor, importance: Tensor) -> Tensor:
@@ -129,27 +129,30 @@ def _batches(model: Model, lessons: Lessons) -> Iterator[tuple[Tensor, ...]]:
     halves = [np.flatnonzero(face.parities == parity) for parity in (0, 1)]
     modes = [face.modes[half] * face.units[half, None] for half in halves]
     while True:
-        chosen, steps = (
-            random.integers(len(lessons.amounts), size=DRAWN_AT_ONCE),
-            random.integers(*STEPS, DRAWN_AT_ONCE),
+        chosen, qps = (
+            random.integers(len(lessons.coefficients), size=DRAWN_AT_ONCE),
+            random.integers(*QPS, DRAWN_AT_ONCE),
         )
         contrasts = 2 ** random.uniform(-0.25, 0.25, DRAWN_AT_ONCE)  # also makes every quantisation a new one
         decoded = lessons.expected[chosen]
-        for row, (index, step, contrast) in enumerate(zip(chosen, steps, contrasts, strict=True)):
-            count = face.priors.audible(step)
-            amounts, foresee = lessons.amounts[index, :count] * contrast, model.foresight(lessons.shapes[index])
-            decoded[row, :count] += quantise(face.priors, amounts, step, foresee=foresee).amounts
+        for row, (index, qp, contrast) in enumerate(zip(chosen, qps, contrasts, strict=True)):
+            count = face.context_model.coded_count(qp)
+            coefficients, predict = (
+                lessons.coefficients[index, :count] * contrast,
+                model.stage_means(lessons.shapes[index]),
+            )
+            decoded[row, :count] += quantise(face.context_model, coefficients, qp, predict=predict).coefficients
         vectors = np.stack([decoded[:, half] @ matrix for half, matrix in zip(halves, modes, strict=True)], axis=1)
         expected = np.stack(
             [lessons.expected[chosen][:, half[:300]] @ m[:300] for half, m in zip(halves, modes, strict=True)], axis=1
         )
         rows = []
-        for row, (index, step, contrast) in enumerate(zip(chosen, steps, contrasts, strict=True)):
+        for row, (index, qp, contrast) in enumerate(zip(chosen, qps, contrasts, strict=True)):
             truth = (lessons.vectors[index] - face.mean - expected[row]) * np.float32(contrast) + expected[row]
             cells, wanted = face.canvas.cells(face.mean + vectors[row]), face.canvas.cells(truth - vectors[row])
             importance = lessons.importance[index, :, :, None].astype(np.float32)
-            inputs, coarseness, scale = prepare(cells, step)
-            mirrored = prepare(np.ascontiguousarray(cells[:, ::-1, MIRRORED_CELL]), step)[0]
+            inputs, coarseness, scale = prepare(cells, qp)
+            mirrored = prepare(np.ascontiguousarray(cells[:, ::-1, MIRRORED_CELL]), qp)[0]
             condition, wanted = np.full((1, 1, 1), coarseness), wanted / scale
             rows.append((inputs, condition, wanted, importance))
             rows.append((mirrored, condition, wanted[:, ::-1, MIRRORED_CELL], importance[:, ::-1]))

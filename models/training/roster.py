@@ -35,7 +35,7 @@ def extended(model: Model, people: Mapping[str, Sequence[Photo]], progress: Prog
         np.array([_surprise(model, photo) for photo in photos])
         for photos in counted(list(people.values()), "Learning people", progress)
     ]
-    share = _personal_share([group / model.face.spreads[:MODES] for group in groups])
+    share = _personal_share([group / model.face.stds[:MODES] for group in groups])
     starts = [group.mean(axis=0) * share / (share + (1 - share) / len(group)) for group in groups]
     return replace(model, roster=Roster(np.array(starts, np.float32)))
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.optimize import linear_sum_assignment
 
-from ..appearance.frame import FADE, Frame
+from ..appearance.frame import FADE, ShapeFreeFrame
 from ..appearance.geometry import POSE, Geometry
 from ..appearance.layout import INNER_LIPS, OVAL, TRACKER_POINTS, hull, mesh_points
 from ..appearance.mesh import triangulate
@@ -21,12 +21,12 @@ FACE_HEIGHT = 106  # frame pixels
 SPAN = FACE_HEIGHT / window.FACE_HEIGHT  # the portrait window's side, in frame pixels
 BELOW_CENTRE = window.FACE_BELOW_CENTRE * SPAN
 RING = FADE[1] + 1  # frame pixels from the outline to the edge of the mesh
-PLAY = ((0.7, 14.0), (0.5, 5.0))  # spread and reach, in frame pixels, of the movement that landmarks miss
-POSE_SPREADS = (1.2, 4.0, 1.5, 1.5)  # frame pixels, in a portrait window
+PLAY = ((0.7, 14.0), (0.5, 5.0))  # standard deviation and reach, in frame pixels, of the movement that landmarks miss
+POSE_STDS = (1.2, 4.0, 1.5, 1.5)  # frame pixels, in a portrait window
 SYMMETRY_TOLERANCE = 0.03  # of the height
 
 
-def learn_shapes(landmarks: Floats, modes: int) -> tuple[Frame, Geometry]:
+def learn_shapes(landmarks: Floats, modes: int) -> tuple[ShapeFreeFrame, Geometry]:
     """The frame, and a shape model whose units are one frame pixel of root-mean-square movement."""
     points = np.array([mesh_points(marks) for marks in landmarks])
     if np.linalg.svd(points - points.mean(axis=1, keepdims=True), compute_uv=False)[:, 1].min() < 1e-3:
@@ -49,7 +49,7 @@ def learn_shapes(landmarks: Floats, modes: int) -> tuple[Frame, Geometry]:
     offsets, poses = (shapes - mean).reshape(len(shapes), -1), _poses(mean)
     # A tracker's shapes are too regular: leave room for each feature to move where its texture says.
     distances = np.abs(to_complex(mean)[:, None] - to_complex(mean))
-    play = sum(spread**2 * np.exp(-((distances / reach) ** 2) / 2) for spread, reach in PLAY)
+    play = sum(std**2 * np.exp(-((distances / reach) ** 2) / 2) for std, reach in PLAY)
     poseless = np.eye(len(poses)) - poses
     covariance = offsets.T @ offsets / len(offsets) + np.kron(play, np.eye(2))
     basis, variances = eigenmodes(poseless @ covariance @ poseless, modes)
@@ -61,7 +61,7 @@ def learn_shapes(landmarks: Floats, modes: int) -> tuple[Frame, Geometry]:
         mean=(np.concatenate([mean, mean[outline] + ring]) + np.array([0, BELOW_CENTRE])) / SPAN,
         modes=np.concatenate([basis, basis[:, outline]], axis=1) / SPAN,
         pose_units=np.array([1 / np.std(to_complex(mean))] * 2 + [1 / SPAN] * 2),
-        sizes=sizes_of(np.r_[np.sqrt(variances / len(mean)), POSE_SPREADS]),
+        sizes=sizes_of(np.r_[np.sqrt(variances / len(mean)), POSE_STDS]),
     )
     return frame, geometry
 
@@ -78,11 +78,11 @@ def most_visible(geometry: Geometry, covariance: Floats, curvature: Floats, mode
         geometry,
         modes=np.tensordot(mixes, geometry.modes, 1),
         pose_units=geometry.pose_units * units,
-        sizes=sizes_of(np.r_[np.sqrt(np.maximum(variances, 0)), POSE_SPREADS / units]),
+        sizes=sizes_of(np.r_[np.sqrt(np.maximum(variances, 0)), POSE_STDS / units]),
     )
 
 
-def mirror_matrix(frame: Frame, geometry: Geometry) -> Floats:
+def mirror_matrix(frame: ShapeFreeFrame, geometry: Geometry) -> Floats:
     """Takes shape parameters to about those of the face's mirror image."""
     modes = geometry.modes[:, : frame.points]
     mirrored = modes[:, _mirror_order(geometry.mean[: frame.points])] * (-1, 1)
@@ -115,7 +115,7 @@ def _boxed(shapes: Floats) -> Floats:
     return np.asarray((shapes - (low + high) / 2) * FACE_HEIGHT / (high - low).max(axis=-1, keepdims=True))
 
 
-def _frame(points: Floats, outline: Integers) -> tuple[Frame, Floats]:
+def _frame(points: Floats, outline: Integers) -> tuple[ShapeFreeFrame, Floats]:
     """The frame around a centred reference shape, and each ring vertex's offset from its point on the outline."""
     edge = to_complex(points[outline])
     normals = (np.roll(edge, -1) - np.roll(edge, 1)) * 1j
@@ -128,5 +128,5 @@ def _frame(points: Floats, outline: Integers) -> tuple[Frame, Floats]:
     depth = np.array([[cv2.pointPolygonTest(polygon, (x, y), True) for x in range(width)] for y in range(height)])
     margin = -depth.astype(np.float32)
     margin[[0, -1]] = margin[:, [0, -1]] = RING  # what lies outside the mesh is looked up at the frame's edge
-    frame = Frame(np.array([height, width]), reference, triangulate(reference), np.asarray(outline), margin)
+    frame = ShapeFreeFrame(np.array([height, width]), reference, triangulate(reference), np.asarray(outline), margin)
     return frame, ring

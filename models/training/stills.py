@@ -9,14 +9,14 @@ import numpy as np
 from ..analysis.fitting import match_points
 from ..analysis.placing import fit_still
 from ..analysis.subject import Subject, fill, importance, take_subject, take_texture
-from ..appearance.backdrop import backdrop_clues, shrink, uncovered
+from ..appearance.backdrop import backdrop_features, shrink, uncovered
 from ..appearance.canvas import Canvas
-from ..appearance.frame import Frame
+from ..appearance.frame import ShapeFreeFrame
 from ..appearance.geometry import POSE, Geometry
 from ..appearance.layer import LIGHTING, Layer
 from ..arrays import Floats, Picture, Progress
 from ..colour import to_planes
-from ..entropy.context_model import Judge
+from ..entropy.context_model import ScalePredictor
 from .layers import finish_layer
 from .modes import learn_modes, lighting_modes, make_canvas
 from .shapes import learn_shapes, most_visible
@@ -53,11 +53,13 @@ def counted(items: Sequence[Item], label: str, progress: Progress | None) -> Ite
             progress(label, index + 1, len(items))
 
 
-def subject_of(frame: Frame, example: Example) -> Subject:
+def subject_of(frame: ShapeFreeFrame, example: Example) -> Subject:
     return take_subject(frame, example.picture, example.landmarks)
 
 
-def first_textures(portraits: Sequence[Example], progress: Progress | None) -> tuple[Frame, Geometry, Textures]:
+def first_textures(
+    portraits: Sequence[Example], progress: Progress | None
+) -> tuple[ShapeFreeFrame, Geometry, Textures]:
     """The frame, a generous shape model, and the textures under the landmarks' own shapes."""
     frame, geometry = learn_shapes(np.array([portrait.landmarks for portrait in portraits]), CANDIDATE_SHAPE_MODES)
 
@@ -72,7 +74,7 @@ def first_textures(portraits: Sequence[Example], progress: Progress | None) -> t
 
 
 def take_textures(
-    frame: Frame,
+    frame: ShapeFreeFrame,
     geometry: Geometry,
     canvas: Canvas,
     portraits: Sequence[Example],
@@ -88,25 +90,27 @@ def take_textures(
     return Textures(canvas, placements, vectors)
 
 
-def visible_geometry(frame: Frame, geometry: Geometry, face: Layer, portraits: Sequence[Example]) -> Geometry:
+def visible_geometry(frame: ShapeFreeFrame, geometry: Geometry, face: Layer, portraits: Sequence[Example]) -> Geometry:
     """The shape modes that matter most to these faces' textures."""
     fits = [fit_still(frame, geometry, face, subject_of(frame, portrait)) for portrait in portraits]
     shapes = np.array([fit.parameters[:-POSE] for fit in fits])
     trust = len(fits) / (len(fits) + geometry.count)
-    covariance = trust * shapes.T @ shapes / len(fits) + (1 - trust) * np.diag(geometry.spreads[:-POSE] ** 2)
+    covariance = trust * shapes.T @ shapes / len(fits) + (1 - trust) * np.diag(geometry.stds[:-POSE] ** 2)
     return most_visible(geometry, covariance, np.mean([fit.curvature for fit in fits], axis=0), SHAPE_MODES)
 
 
-def learn_face(textures: Textures, count: int, judge: Judge) -> Layer:
+def learn_face(textures: Textures, count: int, scale_predictor: ScalePredictor) -> Layer:
     canvas, (mean, centred) = textures.canvas, _centred(textures.vectors)
     modes, parities = learn_modes(canvas, centred, count, lighting_modes(canvas, mean))
-    return finish_layer(canvas, mean, modes, parities, centred, textures.placements[:, :-POSE], judge, LIGHTING)
+    return finish_layer(
+        canvas, mean, modes, parities, centred, textures.placements[:, :-POSE], scale_predictor, LIGHTING
+    )
 
 
 def take_backdrops(
-    frame: Frame, geometry: Geometry, face: Layer, portraits: Sequence[Example], textures: Textures
+    frame: ShapeFreeFrame, geometry: Geometry, face: Layer, portraits: Sequence[Example], textures: Textures
 ) -> tuple[Canvas, Floats, Floats]:
-    """A canvas for the backdrops, their vectors on it, and the clues that their faces give."""
+    """A canvas for the backdrops, their vectors on it, and the features that their faces give."""
 
     def seen(index: int) -> Floats:
         return uncovered(frame, geometry.vertices(textures.placements[index]), portraits[index].picture.shape)
@@ -114,17 +118,19 @@ def take_backdrops(
     everyone = range(len(portraits))
     canvas = make_canvas(np.maximum(np.mean([seen(index) for index in everyone[:SURVEY]], axis=0), 0.02))
     vectors = [canvas.pack(fill(shrink(to_planes(portraits[index].picture)), seen(index) ** 4)) for index in everyone]
-    clues = [
-        backdrop_clues(geometry, placement, face, face.measure(vector - face.mean, min(64, face.count)))
+    features = [
+        backdrop_features(geometry, placement, face, face.measure(vector - face.mean, min(64, face.count)))
         for placement, vector in zip(textures.placements, textures.vectors, strict=True)
     ]
-    return canvas, np.array(vectors), np.array(clues)
+    return canvas, np.array(vectors), np.array(features)
 
 
-def learn_backdrop(canvas: Canvas, vectors: Floats, clues: Floats, count: int, judge: Judge) -> Layer:
+def learn_backdrop(
+    canvas: Canvas, vectors: Floats, features: Floats, count: int, scale_predictor: ScalePredictor
+) -> Layer:
     mean, centred = _centred(vectors)
     modes, parities = learn_modes(canvas, centred, count, mean[:0])
-    return finish_layer(canvas, mean, modes, parities, centred, clues, judge, 0, BACKDROP_ROUNDING)
+    return finish_layer(canvas, mean, modes, parities, centred, features, scale_predictor, 0, BACKDROP_ROUNDING)
 
 
 def _centred(vectors: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from facewire.codec import StreamError, VideoDecoder, VideoEncoder, decode_video, describe, record
-from facewire.codec.bitstream.packets import LossyPacket, open_lossy, seal_lossy
+from facewire.codec.bitstream.packets import LossyPacket, read_lossy, write_lossy
 from facewire.models.clips import open_clip
 from facewire.models.model import load_model
 
@@ -78,7 +78,7 @@ def test_the_decoder_follows_the_encoder(man):
     decoder = VideoDecoder(SIZE)
     for packet in [packet for frame in man[:25] for packet in encoder.push(frame)] + encoder.flush():
         decoder.push(packet)
-    ours, theirs = encoder._take.animation, decoder._playback._animation
+    ours, theirs = encoder._inter_encoder.animation, decoder._depacketiser._animation
     assert np.array_equal(ours.parameters, theirs.parameters)
     assert np.array_equal(ours.texture, theirs.texture) and np.array_equal(ours.backdrop, theirs.backdrop)
 
@@ -145,7 +145,7 @@ def test_a_lost_packet_freezes_only_its_own_frames(lossy):
 
 
 def test_a_lost_renewal_of_the_likeness_freezes_the_same_person(lossy):
-    names = [open_lossy(load_model(), packet).likeness for _, packet in lossy]
+    names = [read_lossy(load_model(), packet).likeness for _, packet in lossy]
     renewal = next(number for number, name in enumerate(names) if name != names[0])
     heard = lossy[:renewal] + lossy[renewal + 1 :]
     statuses = [frame.status for frame in received(heard)]
@@ -178,8 +178,8 @@ def test_a_restarted_sender_never_moves_the_old_face(lossy, woman):
 
 def test_frame_numbers_wrap(lossy):
     model = load_model()
-    opened = [open_lossy(model, packet) for _, packet in lossy]
-    late = [(0, seal_lossy(model, LossyPacket(p.likeness, p.number + 65500, p.payload))) for p in opened]
+    opened = [read_lossy(model, packet) for _, packet in lossy]
+    late = [(0, write_lossy(model, LossyPacket(p.likeness, p.number + 65500, p.payload))) for p in opened]
     frames, usual = received(late), received(lossy)
     assert [frame.index - 65500 for frame in frames] == [frame.index for frame in usual]
     assert Counter(frame.status for frame in frames) == Counter(frame.status for frame in usual)

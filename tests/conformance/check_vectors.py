@@ -8,13 +8,19 @@ from pathlib import Path
 import numpy as np
 
 from facewire.codec import decode, decode_video, is_video, read_packets
-from facewire.codec.bitstream.header import Kind, read_first_byte
-from facewire.codec.bitstream.intra import Portrait, code_portrait
-from facewire.codec.bitstream.packets import Chain, open_lossy
-from facewire.codec.bitstream.range_coder import Reader
-from facewire.codec.bitstream.video import Load, Script, Settings, code_refinement, code_video_settings
+from facewire.codec.bitstream.header import StreamKind, read_first_byte
+from facewire.codec.bitstream.intra import IntraFrame, code_intra_frame
+from facewire.codec.bitstream.packets import ChecksumChain, read_lossy
+from facewire.codec.bitstream.range_coder import RangeDecoder
+from facewire.codec.bitstream.video import (
+    FrameSyntax,
+    PayloadType,
+    SequenceHeader,
+    code_refinement,
+    code_sequence_header,
+)
 from facewire.codec.decoder.still import open_still
-from facewire.models.inter.motion import Change
+from facewire.models.inter.frame import InterFrame
 from facewire.models.pictures import read_picture
 
 VECTORS = Path(__file__).with_name("vectors")
@@ -33,26 +39,26 @@ def last_picture(data):
 
 def _parts(data):
     kind, model = read_first_byte(data, None)
-    chain, script = Chain(model, data[:1]), None
-    for packet in [data] if kind == Kind.STILL else read_packets(io.BytesIO(data)):
-        if kind == Kind.STILL:
-            reader, load = Reader(open_still(data, model)[1]), Load.LIKENESS
-        elif kind == Kind.LOSSY_VIDEO:
-            reader = Reader(open_lossy(model, packet).payload)
-            load, k = reader.number(len(Load)), code_video_settings(reader, Settings()).k
-            script = Script(model, k, lossy=True)
+    chain, syntax = ChecksumChain(model, data[:1]), None
+    for packet in [data] if kind == StreamKind.STILL else read_packets(io.BytesIO(data)):
+        if kind == StreamKind.STILL:
+            reader, load = RangeDecoder(open_still(data, model)[1]), PayloadType.LIKENESS
+        elif kind == StreamKind.LOSSY_VIDEO:
+            reader = RangeDecoder(read_lossy(model, packet).payload)
+            load, k = reader.number(len(PayloadType)), code_sequence_header(reader, SequenceHeader()).k
+            syntax = FrameSyntax(model, k, lossy=True)
         else:
-            reader, load = Reader(chain.open(packet)), Load.FRAMES
-            if not script:
-                script = Script(model, code_video_settings(reader, Settings()).k, lossy=False)
+            reader, load = RangeDecoder(chain.open(packet)), PayloadType.FRAMES
+            if not syntax:
+                syntax = FrameSyntax(model, code_sequence_header(reader, SequenceHeader()).k, lossy=False)
                 reader.flag(2)
-        if load == Load.FRAMES:
-            yield from (entry.portrait or entry.change or entry.cue for entry in script.read_packet(reader)[0])
-        elif load == Load.LIKENESS:
-            code_portrait(reader, model, portrait := Portrait())
+        if load == PayloadType.FRAMES:
+            yield from (entry.intra or entry.inter or entry.frame_type for entry in syntax.read_packet(reader)[0])
+        elif load == PayloadType.LIKENESS:
+            code_intra_frame(reader, model, portrait := IntraFrame())
             yield portrait
         else:
-            code_refinement(reader, model, k, 0, change := Change())
+            code_refinement(reader, model, k, 0, change := InterFrame())
             yield change
 
 

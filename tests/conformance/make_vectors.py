@@ -9,7 +9,7 @@ import numpy as np
 from check_vectors import last_picture, parameters
 
 from facewire.codec import VideoEncoder, encode, record
-from facewire.codec.bitstream.intra import Portrait, parameter_counts
+from facewire.codec.bitstream.intra import IntraFrame, parameter_counts
 from facewire.codec.decoder.still import write_still
 from facewire.models.analysis.quantiser import quantise
 from facewire.models.entropy.context_model import step_size
@@ -18,14 +18,14 @@ from facewire.models.pictures import picture_bytes, read_picture
 from facewire.models.samples import sample_portrait
 
 
-def synthetic(seed, step, k, **settings):
+def synthetic(seed, qp, k, **settings):
     model, random = load_model(), np.random.default_rng(seed)
-    shapes, textures = parameter_counts(model, step, k)
+    shapes, textures = parameter_counts(model, qp, k)
     placement, sent = np.zeros(model.geometry.count, int), model.geometry.sent(shapes)
     placement[sent] = random.integers(-2, 3, len(sent))
-    amounts = random.standard_normal(textures) * (model.face.spreads[:textures] * 0.5 + step_size(step))
-    face = quantise(model.face.priors, amounts, step).values
-    return write_still(model, Portrait(step=step, k=k, placement=placement, face=face, **settings))
+    coefficients = random.standard_normal(textures) * (model.face.stds[:textures] * 0.5 + step_size(qp))
+    face = quantise(model.face.context_model, coefficients, qp).values
+    return write_still(model, IntraFrame(qp=qp, k=k, placement=placement, face=face, **settings))
 
 
 def video(frames, bitrate, fps, **options):

@@ -21,24 +21,24 @@ SIZE = 16
 
 def streams(data):
     from facewire.codec import StreamError, decode, describe, record
-    from facewire.codec.bitstream.header import Kind, check, first_byte
-    from facewire.codec.bitstream.packets import Chain, LossyPacket, seal_lossy
+    from facewire.codec.bitstream.header import StreamKind, check, first_byte
+    from facewire.codec.bitstream.packets import ChecksumChain, LossyPacket, write_lossy
     from facewire.models.model import load_model
 
     model = load_model() if data and data[0] < 12 else small_model()
     with suppress(StreamError):
         describe(data)
-    kind, parts = Kind(data[0] % 3 if data else 0), [part.rstrip(b"\0") for part in data[1:].split(b"\xa5")[:4]]
+    kind, parts = StreamKind(data[0] % 3 if data else 0), [part.rstrip(b"\0") for part in data[1:].split(b"\xa5")[:4]]
     first = first_byte(kind, model)
-    if kind == Kind.STILL:
+    if kind == StreamKind.STILL:
         still = first + check(model, first, parts[0]) + parts[0]
         assert max(decode(still, SIZE, model=model).shape) == SIZE and describe(still, model=model)["kind"] == "still"
         return
-    if kind == Kind.VIDEO:
-        packets = list(map(Chain(model, first).seal, parts))
+    if kind == StreamKind.VIDEO:
+        packets = list(map(ChecksumChain(model, first).add_checksum, parts))
     else:
         labelled = [LossyPacket(b"me" + part[:1].ljust(1), sum(part[1:2]), part[2:]) for part in parts]
-        packets = [seal_lossy(model, packet) for packet in labelled]
+        packets = [write_lossy(model, packet) for packet in labelled]
     play(first + b"".join(record(packet[:8000]) for packet in packets), model)
 
 
@@ -84,8 +84,8 @@ def spoilt(array, how, where, amount):
 def use(contents):
     """A file that loads must decode without fault."""
     from facewire.codec import decode, record
-    from facewire.codec.bitstream.header import Kind, check, first_byte
-    from facewire.codec.bitstream.packets import Chain
+    from facewire.codec.bitstream.header import StreamKind, check, first_byte
+    from facewire.codec.bitstream.packets import ChecksumChain
     from facewire.models.model import load_model
 
     with tempfile.TemporaryDirectory() as folder:
@@ -95,45 +95,47 @@ def use(contents):
         except ValueError as error:
             assert type(error) is ValueError and str(error).isprintable()
             return
-    first, payload = first_byte(Kind.STILL, model), b"\x70 any bytes are some face"
+    first, payload = first_byte(StreamKind.STILL, model), b"\x70 any bytes are some face"
     assert max(decode(first + check(model, first, payload) + payload, SIZE, model=model).shape) == SIZE
-    first = first_byte(Kind.VIDEO, model)
-    play(first + record(Chain(model, first).seal(moving_payload())), model)
+    first = first_byte(StreamKind.VIDEO, model)
+    play(first + record(ChecksumChain(model, first).add_checksum(moving_payload())), model)
 
 
 @cache
 def small_model():
     """The shipped model, with few enough modes to load and parse quickly."""
-    from facewire.models.entropy.mean_predictor import Forecast
+    from facewire.models.entropy.mean_predictor import MeanPredictor
     from facewire.models.model import load_model
 
-    def fewer(priors):
-        kept = {name: getattr(priors, name)[:16] for name in ("sizes", "neighbours", "pools", "traits")}
-        return replace(priors, stage_ends=np.array([8, 16]), **kept)
+    def fewer(context_model):
+        kept = {name: getattr(context_model, name)[:16] for name in ("sizes", "neighbours", "pools", "traits")}
+        return replace(context_model, stage_ends=np.array([8, 16]), **kept)
 
     def thinned(holder, **more):
         kept = {name: getattr(holder, name)[:16] for name in ("modes", "units", "parities")}
-        return replace(holder, priors=fewer(holder.priors), **kept, **more)
+        return replace(holder, context_model=fewer(holder.context_model), **kept, **more)
 
     model = load_model()
     face, backdrop = (thinned(layer, leads=layer.leads[:, :16]) for layer in (model.face, model.backdrop))
     motion = thinned(model.motion, order=np.arange(16))
     inputs = 1 + len(model.geometry.modes) + 16
-    forecast = Forecast(model.forecast.gates[:, :inputs, :4], model.forecast.outputs[: inputs + 4, :16])
-    return replace(model, face=face, backdrop=backdrop, forecast=forecast, motion=motion)
+    mean_predictor = MeanPredictor(
+        model.mean_predictor.gates[:, :inputs, :4], model.mean_predictor.outputs[: inputs + 4, :16]
+    )
+    return replace(model, face=face, backdrop=backdrop, mean_predictor=mean_predictor, motion=motion)
 
 
 @cache
 def moving_payload():
     """A likeness and a change, for the small model."""
-    from facewire.codec.bitstream.range_coder import Writer
-    from facewire.codec.bitstream.video import Cue, Entry, Script, Settings, code_video_settings
+    from facewire.codec.bitstream.range_coder import RangeEncoder
+    from facewire.codec.bitstream.video import CodedFrame, FrameSyntax, FrameType, SequenceHeader, code_sequence_header
 
-    writer, script = Writer(), Script(small_model(), None, lossy=False)
-    code_video_settings(writer, Settings())
+    writer, syntax = RangeEncoder(), FrameSyntax(small_model(), None, lossy=False)
+    code_sequence_header(writer, SequenceHeader())
     writer.flag(2)
-    for entry in (Entry(Cue.LIKENESS), Entry(Cue.CHANGE), Entry(Cue.FINISH)):
-        script.note(script.code(writer, entry))
+    for entry in (CodedFrame(FrameType.INTRA), CodedFrame(FrameType.INTER), CodedFrame(FrameType.FINISH)):
+        syntax.note(syntax.code(writer, entry))
     return writer.finish()
 
 

@@ -16,7 +16,7 @@ def opened(tmp_path, data):
 def test_the_shipped_model_is_whole_and_small():
     model = load_model()
     assert SHIPPED.stat().st_size <= 25_000_000
-    assert model.backdrop and model.restorer and model.motion
+    assert model.backdrop and model.post_filter and model.motion
 
 
 def test_a_saved_model_comes_back_the_same(tmp_path):
@@ -59,3 +59,8 @@ def test_arrays_that_do_not_fit_are_named(tmp_path, name, spoil, message):
 def test_a_model_without_motion_refuses_video_by_name():
     with pytest.raises(StreamError, match="no motion modes"):
         VideoEncoder(model=replace(load_model(), motion=None))
+
+
+def test_a_section_of_a_later_version_says_upgrade(tmp_path):
+    with pytest.raises(ValueError, match="section 'hands/mean' of a later version: upgrade facewire"):
+        opened(tmp_path, archive_bytes(flatten(load_model()) | {"hands/mean": np.zeros(3)}))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from made_faces import made_faces
 
+from facewire.models.analysis.landmark_search import search_arrays, stored_search
 from facewire.models.appearance.shape import procrustes
 from facewire.models.classical import matching, storage
 from facewire.models.classical.annotations import read_annotation
@@ -94,7 +95,7 @@ def test_sets_that_cannot_be_modelled(photos):
 
 
 def test_the_search_corrects_a_displaced_start(photos):
-    search = storage.stored_search(storage.search_arrays(train_search(photos[:16])))
+    search = stored_search(search_arrays(train_search(photos[:16])))
     for photo in photos[16:]:
         start = search.first_guess(find_subject(photo.load())[1]) + np.array([1.5, -1])
         found = search.refine(photo.load(), start)

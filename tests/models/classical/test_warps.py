@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
+from facewire.models.analysis.spline import pixels_of
 from facewire.models.appearance.mesh import cover, signed_areas, triangulate
 from facewire.models.classical.two_pass import fant_resample
-from facewire.models.classical.warps import WARPS, pixels_of
+from facewire.models.classical.warps import WARPS
 
 SIZE = (80, 72)
 RANDOM = np.random.default_rng(1)

@@ -39,6 +39,6 @@ def test_the_warp_follows_an_affine_map():
 
 def test_the_shipped_modes_are_orthonormal_but_for_rounding():
     model = load_model()
-    for layer in (model.face, model.backdrop, model.change):
+    for layer in (model.face, model.backdrop, model.inter_layer):
         modes = (layer.modes * layer.units[:, None])[layer.parities == 0][::3]
         assert np.abs(modes @ modes.T - np.eye(len(modes))).max() < 0.03

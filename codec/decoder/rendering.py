@@ -5,16 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...models.appearance.backdrop import FACE_CLUES, backdrop_clues, joined, sway, swayed
+from ...models.appearance.backdrop import joined, sway, swayed
 from ...models.appearance.canvas import from_cells
-from ...models.appearance.geometry import POSE, shape_step
 from ...models.arrays import Array, Floats, Picture
 from ...models.colour import to_picture
-from ...models.entropy.context_model import step_size
-from ...models.entropy.mean_predictor import Foresight, foreseen_amounts
 from ...models.inter.animation import Animation, Likeness
 from ...models.model import Model
-from ..bitstream.intra import ASPECT_ONE, Portrait, picture_shape
+from ..bitstream.intra import ASPECT_ONE, IntraFrame, picture_shape
+from .dequantise import backdrop_vector, face_vector, placement_of
 
 SIZES = range(16, 4097)
 PLAIN_GREY = 118.0
@@ -33,56 +31,13 @@ class Scene:
     backdrop: Floats | None
 
 
-def placement_of(portrait: Portrait) -> Floats:
-    return portrait.placement * step_size(shape_step(portrait.step))
-
-
-def expected_face(model: Model, portrait: Portrait, count: int) -> Floats:
-    """The face layer's amounts before its own parameters are added."""
-    amounts = model.face.expected(placement_of(portrait)[:-POSE], count)
-    if model.roster and portrait.person is not None:
-        known = model.roster.amounts[portrait.person, :count]
-        amounts[: len(known)] += known
-    return amounts
-
-
-def foresight(model: Model, portrait: Portrait) -> Foresight | None:
-    """The forecast knows faces, not how they differ from a roster's."""
-    return model.foresight(placement_of(portrait)[:-POSE]) if portrait.person is None else None
-
-
-def face_amounts(model: Model, portrait: Portrait, count: int | None = None) -> Floats:
-    """Of the first `count` modes, or of all that were sent."""
-    own = foreseen_amounts(model.face.priors, portrait.face[:count], portrait.step, foresight(model, portrait))
-    return expected_face(model, portrait, len(own)) + own
-
-
-def face_vector(model: Model, portrait: Portrait) -> Floats:
-    return model.face.mean + model.face.combine(face_amounts(model, portrait))
-
-
-def expected_backdrop(model: Model, portrait: Portrait) -> Floats:
-    assert model.backdrop
-    amounts = face_amounts(model, portrait, FACE_CLUES)
-    clues = backdrop_clues(model.geometry, placement_of(portrait), model.face, amounts)
-    return model.backdrop.expected(clues, model.backdrop.count)
-
-
-def backdrop_vector(model: Model, portrait: Portrait) -> Floats | None:
-    if not model.backdrop or portrait.backdrop_offset is None:
-        return None
-    amounts = expected_backdrop(model, portrait)
-    amounts[: len(portrait.backdrop)] += portrait.backdrop * step_size(portrait.step + portrait.backdrop_offset)
-    return model.backdrop.mean + model.backdrop.combine(amounts)
-
-
-def still_texture(model: Model, portrait: Portrait) -> Floats:
-    cells = model.face.canvas.cells(face_vector(model, portrait))
-    return _toned(from_cells(model.restorer.restore(cells, portrait.step) if model.restorer else cells), portrait.grey)
+def still_texture(model: Model, intra: IntraFrame) -> Floats:
+    cells = model.face.canvas.cells(face_vector(model, intra))
+    return _toned(from_cells(model.post_filter.apply(cells, intra.qp) if model.post_filter else cells), intra.grey)
 
 
 def video_texture(model: Model, vector: Floats, grey: bool) -> Floats:
-    """Without the restorer, which would double a frame's time and gain little."""
+    """Without the post-filter, which would double a frame's time and gain little."""
     return _toned(model.face.canvas.unpack(vector), grey)
 
 
@@ -90,22 +45,22 @@ def backdrop_of(model: Model, vector: Floats | None, grey: bool) -> Floats | Non
     return _toned(model.backdrop.canvas.unpack(vector), grey) if model.backdrop and vector is not None else None
 
 
-def scene_of(model: Model, portrait: Portrait) -> Scene:
+def scene_of(model: Model, intra: IntraFrame) -> Scene:
     return Scene(
-        portrait.aspect,
-        model.geometry.vertices(placement_of(portrait)),
-        still_texture(model, portrait),
-        backdrop_of(model, backdrop_vector(model, portrait), portrait.grey),
+        intra.aspect,
+        model.geometry.vertices(placement_of(intra)),
+        still_texture(model, intra),
+        backdrop_of(model, backdrop_vector(model, intra), intra.grey),
     )
 
 
-def likeness_of(model: Model, portrait: Portrait) -> Likeness:
-    placement, geometry = placement_of(portrait), model.geometry
+def likeness_of(model: Model, intra: IntraFrame) -> Likeness:
+    placement, geometry = placement_of(intra), model.geometry
     return Likeness(
         geometry.shape(placement),
         geometry.pose(placement),
-        face_vector(model, portrait),
-        backdrop_vector(model, portrait),
+        face_vector(model, intra),
+        backdrop_vector(model, intra),
     )
 
 

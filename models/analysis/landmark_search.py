@@ -8,18 +8,16 @@ training shapes to get a correction of pose and shape. The stages go from coarse
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from ..appearance.shape import similarity, to_complex, to_points
-from ..arrays import Floats, Picture
-from .frame import close_up, halved, halvings, placed
-from .warps import pixels_of, spline_weights
-
-if TYPE_CHECKING:
-    from ..model import Model
+from ..arrays import Array, Floats, Picture
+from ..extras import Extras, in_single_precision, is_shape, require, take
+from ..model import Model
+from .pyramid import close_up, halved, halvings, placed
+from .spline import pixels_of, spline_weights
 
 STAGE_SIDES = (48, 80, 128)  # the face's size in each stage's pixels
 CELL = 3  # edges are averaged over squares of this many pixels
@@ -103,9 +101,31 @@ class Search:
         return to_points(turn * to_complex(shapes[0]) + shift)
 
 
-def find_landmarks(model: "Model", picture: Picture, tracker_landmarks: Floats) -> Floats:
-    """The face's landmarks in the model's own layout, which for most models is the tracker's."""
-    from .storage import stored_search
+def search_arrays(search: Search) -> dict[str, Array]:
+    arrays = {f"search.{name}": getattr(search, name) for name in Search.__dataclass_fields__ if name != "stages"}
+    for number, stage in enumerate(search.stages):
+        arrays |= {f"search.{number}.mean": stage.mean, f"search.{number}.matrix": stage.matrix}
+    return in_single_precision(arrays)
 
+
+def stored_search(extras: Extras) -> Search | None:
+    if "search.reference" not in extras:
+        return None
+    reference, stages = take(extras, "search.reference", None, 2), []
+    guide_mean = take(extras, "search.guide_mean", GUIDE_COUNT, 2)
+    require(is_shape(reference) and is_shape(guide_mean), "search")
+    for number, side in enumerate(STAGE_SIDES):
+        sampler = Sampler(reference, side)
+        mean = take(extras, f"search.{number}.mean", len(sampler.places))
+        stages.append(Stage(sampler, mean, take(extras, f"search.{number}.matrix", len(mean), reference.size)))
+    guess_mean = take(extras, "search.guess_mean", *reference.shape)
+    require(is_shape(guess_mean), "search")
+    return Search(
+        reference, guide_mean, guess_mean, take(extras, "search.guess_matrix", guide_mean.size, reference.size), stages
+    )
+
+
+def find_landmarks(model: Model, picture: Picture, tracker_landmarks: Floats) -> Floats:
+    """The face's landmarks in the model's own layout, which for most models is the tracker's."""
     search = stored_search(model.extras)
     return tracker_landmarks if search is None else search.refine(picture, search.first_guess(tracker_landmarks))

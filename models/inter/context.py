@@ -1,0 +1,61 @@
+"""The entropy coder's context for an inter frame."""
+
+import numpy as np
+
+from ..arrays import Array, Integers
+from ..entropy.context_model import OCTAVE, QP_RATIO, WEIGHT_ONE, logarithm, table_index
+from .frame import FIXED_REFERENCES, MAX_REFERENCES, InterFrame, motion_qp
+from .motion import Motion
+
+INTER_FEATURES = 8  # what the inter layer's judge is told of earlier frames
+
+
+class InterContext:
+    """All that parsing a change depends on: running averages of what came before, in 256ths, as whole numbers."""
+
+    def __init__(self, motion: Motion, afresh: bool = False, k: int | None = None) -> None:
+        """`afresh`: the first change is from the likeness to some later moment, and so is large."""
+        self._motion, self._afresh, self._k = motion, afresh, k
+        self.age = 0
+        self.references = FIXED_REFERENCES
+        self.qp = self._usual_qp = 0
+        self._recent, self._usual = np.zeros((2, len(motion.order)))
+        self._moves = np.zeros(motion.geometry.count, np.int64)
+
+    def coded_count(self, qp: int) -> int:
+        """How many of the inter layer's modes are sent: more than of a still's, as errors add up over frames."""
+        count = self._motion.context_model.coded_count(qp - 2)
+        return count if self._k is None else min(count, self._k)
+
+    def motion_table_indexes(self, qp: int) -> Integers:
+        """Each parameter is expected to move as it lately has, and as the face as a whole lately has."""
+        sizes = self._motion.geometry.sizes.astype(np.int64) - motion_qp(qp) * QP_RATIO
+        if self._afresh and self.age <= 1:
+            return table_index(sizes + (3 * OCTAVE // 2 if self.age == 0 else 0))
+        typical = (OCTAVE + sizes % OCTAVE << np.clip(sizes // OCTAVE + 10, 0, 30)) >> 8
+        if self.age:
+            typical = typical * (self._moves.sum() + 4 * WEIGHT_ONE) // (typical.sum() * 3 // 4 + 4 * WEIGHT_ONE)
+            typical = (typical + self._moves * 4 // 3) // 2
+        return table_index(logarithm(typical + 8) - 8 * OCTAVE)
+
+    def features(self, qp: int, motion: Integers) -> Array:
+        sent = slice(0, self.coded_count(qp))
+        features = np.empty((sent.stop, INTER_FEATURES))
+        features[:, 0], features[:, 1] = logarithm(self._recent[sent] + 16), logarithm(self._usual[sent] + 4)
+        features[:, 2:5] = self._motion.context_model.pooled(self._recent + self._usual, sent)
+        features[:, 5] = logarithm(np.abs(motion).sum() + 1)
+        features[:, 6] = (qp * WEIGHT_ONE - self._usual_qp) // 8 if self.age else 0
+        features[:, 7] = min(self.age, 4) * OCTAVE if self.age or not self._afresh else -4 * OCTAVE
+        return features
+
+    def note(self, inter: InterFrame) -> None:
+        magnitudes = np.zeros(len(self._recent))
+        magnitudes[: len(inter.texture)] = np.abs(inter.texture) * WEIGHT_ONE
+        span = min(self.age + 1, 16)
+        self._recent = np.floor((self._recent + magnitudes) / 2)
+        self._usual = np.floor((self._usual * (span - 1) + magnitudes) / span)
+        self._usual_qp = (self._usual_qp * (span - 1) + inter.qp * WEIGHT_ONE) // span
+        span = max(min(self.age + 1 - self._afresh, 6), 1)
+        self._moves = (self._moves * (span - 1) + np.abs(inter.motion) * WEIGHT_ONE) // span
+        self.age, self.qp = self.age + 1, inter.qp
+        self.references = min(self.references + inter.is_reference, MAX_REFERENCES)
