@@ -10,8 +10,9 @@ from ..channel.profile import Profile
 from ..channel.profiles import DEFAULT_PROFILE, PROFILES
 from ..channel.radio import Radio, Transit
 from ..codec import Region, VideoEncoder
+from ..link.events import FrameShown
 from ..link.plan import VideoPlan, carries_video, plan_video
-from ..link.receiver import FrameShown, Receiver
+from ..link.receiver import Receiver
 from ..link.virtual import run_call
 from ..models.arrays import Array, Picture
 from . import curves

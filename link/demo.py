@@ -20,10 +20,12 @@ from ..codec import Region, VideoEncoder, encode
 from ..models.arrays import Picture
 from ..models.clips import Clip
 from ..models.model import Model
+from .events import FileArrived, FrameShown
 from .live import listen, send_call, transmit
 from .meter import SETTLING, Meter
 from .plan import carries_video, plan_video, still_budget
-from .receiver import FileArrived, FrameShown, Receiver, Stream
+from .receiver import Receiver
+from .stream import Stream
 
 _TICK = 0.05
 _BETWEEN_PHOTOS = 3.0
@@ -105,7 +107,7 @@ class Demo:
             elif isinstance(event, FrameShown):
                 self.stream = event.stream
                 if event.frame.status != "waiting":
-                    self.meter.shown(event.stream.call_id, event.frame.index, event.time)
+                    self.meter.shown(event.stream.transmission.id, event.frame.index, event.time)
 
     def _send(self, udp: Udp) -> None:
         while not self._ending.is_set():

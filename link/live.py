@@ -10,7 +10,8 @@ from ..channel.senders import LiveSender, Sender
 from ..channel.transports import Transport
 from ..codec import VideoEncoder
 from ..models.arrays import Picture
-from .receiver import Event, Receiver
+from .events import Event
+from .receiver import Receiver
 
 MAX_BACKLOG = 2.5  # seconds; just above what the encoder spends ahead on its first picture
 _MAX_LATE = 0.3
@@ -86,14 +87,13 @@ def listen(
     """The receiver's events, until it has accepted nothing for `idle` seconds. Junk counts as silence."""
     heard = time.monotonic()
     while not stopped() and time.monotonic() < heard + idle:
-        if datagram := transport.receive(_until(receiver.wake_time, _LISTEN_TICK)):
-            accepted = receiver.accepted
-            answer = receiver.push(datagram.data, time.monotonic(), datagram.origin)
-            if answer and ack:
-                transport.send(answer)
-            if receiver.accepted > accepted:
-                heard = time.monotonic()
+        datagram, accepted = transport.receive(_until(receiver.wake_time, _LISTEN_TICK)), receiver.accepted
+        answer = datagram and receiver.push(datagram.data, time.monotonic(), datagram.origin)
         yield from receiver.poll(time.monotonic())
+        if answer and ack:  # only now that the caller has saved the file
+            transport.send(answer)
+        if receiver.accepted > accepted:
+            heard = time.monotonic()
 
 
 def _until(moment: float, most: float) -> float:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from ..channel.packets import Framing
 from ..channel.radio import Radio, Transit
 from ..channel.senders import LiveSender, Sender
-from .receiver import Event, Receiver
+from .events import Event
+from .receiver import Receiver
 
 Offers = Iterable[tuple[float, bytes]]  # payloads, each with the time at which the encoder had it ready
 

@@ -10,7 +10,8 @@ import cv2
 
 from ...channel.profiles import PROFILES
 from ...link.demo import Demo
-from ...link.receiver import Receiver, Stream
+from ...link.receiver import Receiver
+from ...link.stream import Stream
 from ...models.arrays import Picture
 from ..common.local_page import Reply, json_reply, serve_page
 
@@ -24,8 +25,8 @@ def _page() -> Reply:
 
 def receiver_page(receiver: Receiver, port: int) -> AbstractContextManager[str]:
     def state() -> Reply:
-        streams = sorted(receiver.streams.copy().values(), key=lambda stream: -stream.number)
-        tiles = [_received(stream, f"From {stream.origin}") for stream in streams] or [_received(None, "Received")]
+        streams = sorted(receiver.streams, key=lambda stream: -stream.number)
+        tiles = [_received(stream, f"From {stream.sender}") for stream in streams] or [_received(None, "Received")]
         return json_reply({"tiles": tiles, "figures": {"Packets": receiver.accepted, "Dropped": receiver.rejected}})
 
     return serve_page({"/": _page, "/state": state}, port=port)
@@ -70,10 +71,10 @@ def demo_figures(demo: Demo) -> dict[str, str]:
 def _received(stream: Stream | None, title: str) -> dict[str, str | None]:
     now, status, detail, picture = time.monotonic(), "waiting", "waiting for a face", None
     if stream:
-        status, picture = stream.screen.status(now), stream.screen.picture
-        age = now - stream.screen.shown_at
+        status, picture = stream.status(now), stream.picture
+        age = now - stream.transmission.heard
         detail = {"live": "", "absent": "nobody in view", "waiting": detail}.get(status, f"{age:.0f} s old")
-        if assembly := stream.assembly:
+        if assembly := stream.transmission.assembly:
             detail = f"{len(assembly.symbols)} of {assembly.layout.source_pieces} pieces"
         detail = stream.problem or detail
     return {"title": f"{title}, reconstructed", "status": status, "detail": detail, "picture": _data_url(picture)}

@@ -1,7 +1,7 @@
 """face-link receive."""
 
 import math
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
@@ -9,15 +9,16 @@ import click
 from ...channel.packets import Framing
 from ..common import options
 from ..common.printing import say
-from ..decode import Settings
 from . import link_options
+from .station import Station, ending_at_signals
+from .station import output as output_option
 
 
 @click.command()
 @click.option("--listen", "address", metavar="[HOST:]PORT", help="Take UDP packets here; HOST defaults to loopback.")
 @link_options.equipment
 @click.option("--replay-log", type=options.PATH, metavar="FILE", help="What a key has accepted (KEY_FILE.seen).")
-@options.output
+@output_option
 @click.option("--idle", type=options.Number(0), default=math.inf, metavar="SECONDS", help="End after such a silence.")
 @click.option("--ack", is_flag=True, help="Transmit when a file is whole, which ends its repair early.")
 @link_options.page
@@ -33,7 +34,7 @@ def receive(
     callsign: str | None,
     key_file: Path | None,
     replay_log: Path | None,
-    output: Path | None,
+    output: str | None,
     idle: float,
     ack: bool,
     headless: bool,
@@ -48,12 +49,10 @@ def receive(
     from ...channel.sealing import ReplayLog, SealedFraming, read_key
     from ...channel.transports import Udp
     from ...link.live import listen
-    from ...link.receiver import Receiver
     from .page import receiver_page
-    from .saving import Saver
 
     with ExitStack() as stack:
-        saver = stack.enter_context(closing(Saver(output, Settings(size, fps, False, model_path, force), quiet)))
+        ended = stack.enter_context(ending_at_signals())
         transport = link_options.open_transport(address, kiss, baud, callsign, listen=True, transmits=ack)
         stack.callback(transport.close)
         framing = Framing()
@@ -61,20 +60,19 @@ def receive(
             key = read_key(key_file)
             log = stack.enter_context(closing(ReplayLog(replay_log or Path(f"{key_file}.seen"))))
             framing = SealedFraming(key, log)
-        receiver = Receiver(framing, size, model=options.chosen_model(model_path))
+        model = options.chosen_model(model_path)
+        station = Station(output, framing, size, fps=fps, model=model, force=force, quiet=quiet)
+        receiver = stack.enter_context(closing(station)).receiver
         page = "" if headless else f"; watch at {stack.enter_context(receiver_page(receiver, port))}"
-        with suppress(KeyboardInterrupt):
-            if not quiet:
-                place = "{}:{}".format(*transport.address) if isinstance(transport, Udp) else kiss
-                say(f"listening on {place}{page}")
-            for event in listen(receiver, transport, ack=ack, idle=idle):
-                saver.take(event)
-        for event in receiver.close():
-            saver.take(event)
+        if not quiet:
+            place = "{}:{}".format(*transport.address) if isinstance(transport, Udp) else kiss
+            say(f"listening on {place}{page}")
+        for event in listen(receiver, transport, ack=ack, idle=idle, stopped=ended.is_set):
+            station.take(event)
 
     dropped = f"{receiver.rejected} dropped as damaged, foreign, replayed, or for another key or model"
     counts = f"{receiver.accepted} packets taken" + f", {dropped}" * bool(receiver.rejected)
-    if not saver.faces:
+    if not station.faces:
         raise ValueError(f"no face came: {counts}")
     if not quiet:
         say(counts)

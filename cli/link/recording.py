@@ -17,9 +17,9 @@ _FONT = ImageFont.load_default(15)
 def side_by_side(demo: Demo) -> Picture:
     """What the page shows at this moment."""
     stream = demo.stream
-    status = stream.screen.status(time.monotonic()) if stream else "waiting"
+    status = stream.status(time.monotonic()) if stream else "waiting"
     sheet = Image.new("RGB", (2 * _SIDE, _SIDE + 2 * _BAR), _BACKDROP)
-    for column, picture in enumerate((demo.sent, stream.screen.picture if stream else None)):
+    for column, picture in enumerate((demo.sent, stream.picture if stream else None)):
         if picture is not None:
             tile = ImageOps.pad(Image.fromarray(picture), (_SIDE, _SIDE), color=_BACKDROP)
             sheet.paste(tile.convert("L") if column and status == "stale" else tile, (column * _SIDE, _BAR))
@@ -27,6 +27,6 @@ def side_by_side(demo: Demo) -> Picture:
     figures = "     ".join(f"{label} {value}" for label, value in demo_figures(demo).items())
     draw.text((8, _BAR / 2), "Sent", _TEXT, _FONT, "lm")
     draw.text((_SIDE + 8, _BAR / 2), "Received, reconstructed", _TEXT, _FONT, "lm")
-    draw.text((2 * _SIDE - 8, _BAR / 2), status.upper(), _GOOD if status in ("live", "still") else _BAD, _FONT, "rm")
+    draw.text((2 * _SIDE - 8, _BAR / 2), status.upper(), _GOOD if status in ("live", "photo") else _BAD, _FONT, "rm")
     draw.text((8, _SIDE + 1.5 * _BAR), f"{demo.radio.profile.name}     {figures}", _TEXT, _FONT, "lm")
     return np.asarray(sheet)

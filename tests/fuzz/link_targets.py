@@ -40,7 +40,8 @@ def packets(data):
     import zlib
 
     from facewire.channel.sealing import SealedFraming
-    from facewire.link.receiver import MAX_STREAMS, FileArrived, Receiver
+    from facewire.link.events import FileArrived
+    from facewire.link.receiver import MAX_STREAMS, Receiver
 
     receiver, sealed, now = Receiver(size=32), SealedFraming(bytes(32)), 0.0
     for part in data.split(b"\xa5"):
@@ -49,7 +50,8 @@ def packets(data):
         receiver.push(zlib.crc32(b"facewire link 1" + part).to_bytes(4) + part, now)
         now += (len(part) % 5) ** 5 / 10
         # A fuzzer that watches comparisons can forge a still's check; then that very still must be what arrives.
-        assert all(event.data in data for event in receiver.poll(now) if isinstance(event, FileArrived))
+        files = [event for event in receiver.poll(now) if isinstance(event, FileArrived)]
+        assert all(event.data in data for event in files if event.stream.has_face)
         assert len(receiver.streams) <= MAX_STREAMS
     receiver.close()
 

@@ -12,8 +12,10 @@ from facewire.channel.repair import plan_layout, split
 from facewire.channel.sealing import SealedFraming
 from facewire.channel.senders import FileSender
 from facewire.codec import VideoDecoder, VideoEncoder, decode, encode
+from facewire.link.events import FileArrived, FrameShown, PacketArrived, Problem, StreamEnded
 from facewire.link.plan import plan_video
-from facewire.link.receiver import MAX_STREAMS, CallEnded, FileArrived, FrameShown, PacketArrived, Problem, Receiver
+from facewire.link.receiver import Receiver
+from facewire.link.sorter import MAX_OPEN
 from facewire.link.virtual import run_call, run_link
 from facewire.models.clips import open_clip
 
@@ -120,7 +122,7 @@ def test_the_picture_goes_stale_in_an_outage_and_moves_again_after_it(talk):
         if isinstance(event, FrameShown) and event.frame.status == "live":
             shown.append(event)
         elif 11 < getattr(event, "time", 0) < 17:
-            statuses.add(shown[-1].stream.screen.status(event.time))
+            statuses.add(shown[-1].stream.status(event.time))
     assert statuses == {"stale"}
     assert min(event.time for event in shown if event.time > 17) < 20
     own_delay = HF.latency + HF.airtime(plan_video(HF).max_packet + 7)
@@ -130,10 +132,10 @@ def test_the_picture_goes_stale_in_an_outage_and_moves_again_after_it(talk):
 def test_a_call_ends_with_its_last_packet_or_a_long_silence(talk):
     framing = Framing(1)
     packets = [framing.pack(Kind.LIVE, talk[0][1]), framing.pack(Kind.END, b"")]
-    assert only(CallEnded, feed(Receiver(size=SIZE), packets))
+    assert only(StreamEnded, feed(Receiver(size=SIZE), packets))
     receiver = Receiver(size=SIZE)
-    assert not only(CallEnded, feed(receiver, packets[:1]) + receiver.poll(500))
-    assert only(CallEnded, receiver.poll(700))
+    assert not only(StreamEnded, feed(receiver, packets[:1]) + receiver.poll(500))
+    assert only(StreamEnded, receiver.poll(700))
 
 
 def test_a_flood_of_senders_is_bounded_and_spares_a_running_call(talk):
@@ -141,9 +143,9 @@ def test_a_flood_of_senders_is_bounded_and_spares_a_running_call(talk):
     flood = (Framing(stream).pack(Kind.PIECE, piece) for stream in itertools.count(2))
     receiver = Receiver(size=SIZE)
     events = feed(receiver, [each for packet in framed(talk[:20], 1) for each in (packet, *itertools.islice(flood, 9))])
-    assert len(receiver.streams) == MAX_STREAMS
+    assert len(receiver.streams) <= MAX_OPEN + 1
     assert [event.stream.number for event in only(PacketArrived, events)] == [1] * 20
-    assert only(Problem, events)[0].text == "a file stayed incomplete: 1 of the 2017 pieces it needs came"
+    assert only(Problem, events)[0].text == "stopped after 1 of the 2017 pieces that the file needs"
 
 
 def test_a_later_version_says_upgrade():

@@ -1,0 +1,86 @@
+"""The playout buffer: frames come a packet at a time, and leave at the pace at which they were taken."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..codec import Frame
+from ..models.arrays import Picture
+
+STALE_SECONDS = 1.0
+MAX_QUEUED_SECONDS = 2.0
+_JITTER_SECONDS = 4.0  # the delay suits the slowest packet of this long
+_CATCH_UP = 0.15  # of a frame's time, by which a silent frame may be hurried
+
+
+class PlayoutBuffer:
+    """Frame i is due at i / fps + an offset, which jumps up when a packet is late, and sinks back during silence."""
+
+    def __init__(self) -> None:
+        self.picture: Picture | None = None
+        self.shown_at = -math.inf
+        self.wake_time = math.inf  # when `poll` next has a frame
+        self._status = "waiting"
+        self._queue: deque[Frame] = deque()
+        self._recording: Iterator[Frame] = iter(())
+        self._interval = 0.0
+        self._offset = -math.inf
+        self._transits: deque[tuple[float, float]] = deque()  # when a packet came, and the offset that it needed
+
+    def status(self, now: float) -> str:
+        """waiting, live, absent or stale."""
+        is_stale = self._status != "waiting" and now - self.shown_at > STALE_SECONDS + self._interval
+        return "stale" if is_stale else self._status
+
+    def queue(self, frames: Sequence[Frame], fps: float, now: float) -> None:
+        """One packet's frames. Silent ones before its first live frame stand for time that has already passed."""
+        playable = [frame for frame in frames if frame.status != "frozen" or _is_audible(frame)]
+        if not playable:
+            return
+        first = next((frame for frame in playable if frame.status == "live" or _is_audible(frame)), playable[-1])
+        self._interval = 1 / fps
+        transit = now - first.index * self._interval
+        self._transits.append((now, transit))
+        while self._transits[0][0] < now - _JITTER_SECONDS:
+            self._transits.popleft()
+        self._offset = min(max(self._offset, transit), transit + MAX_QUEUED_SECONDS)
+        self._queue.extend(playable[playable.index(first) :])
+        self._schedule()
+
+    def play(self, frames: Iterable[Frame], fps: float, now: float) -> None:
+        """A whole recording, decoded as it plays."""
+        self._interval, self._recording = 1 / fps, iter(frames)
+        if first := next(self._recording, None):
+            self._offset = now - first.index * self._interval
+            self._queue.append(first)
+        self._schedule()
+
+    def stop(self) -> None:
+        self._queue.clear()
+        self._schedule()
+
+    def poll(self, now: float) -> list[Frame]:
+        """The frames that are due by now."""
+        due = []
+        while self._queue and self.wake_time <= now:
+            frame = self._queue.popleft()
+            due.append(frame)
+            if frame.status != "frozen":
+                self.picture, self._status, self.shown_at = frame.picture, frame.status, now
+            if following := next(self._recording, None):
+                # Where decoding is slower than the clip, the clip waits: the caller has a link to attend to.
+                self._offset = max(self._offset, now - frame.index * self._interval - self._interval / 2)
+                self._queue.append(following)
+            elif self._transits and not _is_audible(frame):
+                needed = max(transit for _, transit in self._transits)
+                self._offset -= min(max(self._offset - needed, 0), _CATCH_UP * self._interval)
+            self._schedule()
+        return due
+
+    def _schedule(self) -> None:
+        self.wake_time = self._offset + self._queue[0].index * self._interval if self._queue else math.inf
+
+
+def _is_audible(frame: Frame) -> bool:
+    sound = getattr(frame, "sound", None)
+    return sound is not None and bool(sound.any())
