@@ -1,6 +1,5 @@
-"""Clips, pipes and cameras as upright RGB frames at a steady rate."""
+"""Clips, pipes and cameras as upright RGB frames at a steady rate, with their sound."""
 
-import io
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -8,25 +7,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from types import SimpleNamespace
-from typing import Any, BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar
 
-import av
 import cv2
 import numpy as np
-from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
-from PIL import Image, ImageOps
 
 from .arrays import Picture
+from .media import containers, timeline
+from .media.demuxer import Demuxer
+from .media.frames import FrameConverter
+from .media.sound import Samples, first_sample
 
-MAX_FRAME_PIXELS = 8192 * 8192
-MAX_GAP = 600  # seconds that one frame may stay on screen; more is a broken timestamp
-MAX_STRETCH = 4  # of non-square pixels
 _SLACK = 0.002  # seconds; Matroska rounds timestamps to a millisecond
-_NO_CLIP = "not a picture or a video in any format that we read"
-# PyAV 18 stops at a title that is not UTF-8 unless told otherwise; PyAV 19 has dropped that option.
-_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 T = TypeVar("T")
 
@@ -39,30 +31,43 @@ class Clip:
     fps: float
     frame_count: int | None = None
     has_audio: bool = False
+    sound: Callable[[int, int], Samples] | None = None  # from one sample up to another
 
     def __iter__(self) -> Iterator[Picture]:
         return self.frames
 
+    def with_sound(self) -> Iterator[tuple[Picture, Samples]]:
+        """Each frame with the sound that plays during it: mono, 16 bits, 8000 samples a second."""
+        sound = self.sound
+        if sound is None:
+            raise ValueError("open the clip with sound=True" if self.has_audio else "the clip has no sound track")
+        return (
+            (picture, sound(first_sample(number, self.fps), first_sample(number + 1, self.fps)))
+            for number, picture in enumerate(self.frames)
+        )
+
 
 @contextmanager
-def open_clip(source: str | Path | BinaryIO, fps: float | None = None) -> Iterator[Clip]:
-    """Open whatever FFmpeg reads, at `fps` or at its own rate. From a pipe, each frame is given as it arrives."""
+def open_clip(
+    source: str | Path | BinaryIO, fps: float | None = None, *, sound: bool = False, enough: int | None = None
+) -> Iterator[Clip]:
+    """Open whatever FFmpeg reads, at `fps` or at its own rate. From a pipe, each frame is given as it arrives.
+
+    `sound` makes `Clip.with_sound` work, and refuses a clip that has none. With `enough`, large frames are shrunk by
+    a whole factor that keeps their shorter side at least that long.
+    """
     with ExitStack() as stack:
         file = stack.enter_context(Path(source).open("rb")) if isinstance(source, str | Path) else source
-        duration = None
-        if file.seekable():
-            start = file.tell()
-            with _container(file) as container:
-                duration = _duration(container)
-            file.seek(start)
-        container = stack.enter_context(_container(file))
-        stream = _video_stream(container)
-        fps = fps or _own_rate(stream)
-        count = None if duration is None else max(1, math.floor((duration + _SLACK) * fps))
+        seconds = _duration(file) if file.seekable() else None
+        container = stack.enter_context(containers.open_container(file))
+        video = containers.video_track(container)
+        fps = fps or containers.own_rate(video)
+        count = None if seconds is None else max(1, math.floor((seconds + _SLACK) * fps))
         if count is not None:
-            stream.codec_context.thread_type = "AUTO"  # faster, but it holds frames back
-        frames = _steady(_timed(container), fps, _converter(stream), count)
-        yield Clip(frames, fps, count, bool(container.streams.audio))
+            video.codec_context.thread_type = "AUTO"  # faster, but it holds frames back
+        demuxer = Demuxer(container, video, containers.sound_track(container) if sound else None, live=count is None)
+        frames = _steady(demuxer.frames(), fps, FrameConverter(video, enough), count)
+        yield Clip(frames, fps, count, bool(container.streams.audio), demuxer.sound if sound else None)
 
 
 @contextmanager
@@ -90,101 +95,12 @@ def open_camera(index: int, fps: float) -> Iterator[Clip]:
         camera.release()
 
 
-@contextmanager
-def _container(file: BinaryIO) -> Iterator[InputContainer]:
-    options = {"protocol_whitelist": "none"}  # a playlist must not make us open other files or the network
-    reader: Any = file
-    if isinstance(file, io.BufferedReader) and not file.seekable():
-        reader = SimpleNamespace(read=file.read1)  # read() would wait to fill FFmpeg's buffer
-        options |= {"analyzeduration": "500000", "fpsprobesize": "0"}
-    try:
-        container = av.open(reader, "r", options=options, **_LENIENT)
-    except (av.FFmpegError, OSError):
-        raise ValueError(f"{_NO_CLIP}, or one that is cut short") from None
-    with container:
-        yield container
-
-
-def _video_stream(container: InputContainer) -> av.VideoStream:
-    films = [stream for stream in container.streams.video if not stream.disposition & stream.disposition.attached_pic]
-    if container.format.name == "tty":  # FFmpeg would draw a text file as a film
-        raise ValueError(_NO_CLIP)
-    if container.format.name == "webp_pipe":
-        raise ValueError("FFmpeg does not read animated WebP: save it as GIF or MP4")
-    if not films:
-        raise ValueError("the file holds no video")
-    stream = max(films, key=lambda film: film.frames > 1)  # an animated AVIF has a still as its first stream
-    decoder = stream.codec_context
-    if decoder is None:
-        raise ValueError("FFmpeg has no decoder for this video's codec")
-    if decoder.width * decoder.height > MAX_FRAME_PIXELS:
-        raise ValueError(f"frames of {decoder.width}x{decoder.height} are more than the limit of 8192x8192")
-    decoder.options = {"max_pixels": str(2 * MAX_FRAME_PIXELS)}  # for a size that changes midway
-    return stream
-
-
-def _own_rate(stream: av.VideoStream) -> float:
-    return float(stream.guessed_rate or stream.average_rate or 25)
-
-
-def _packets(container: InputContainer) -> Iterator["av.Packet[av.VideoStream]"]:
-    try:
-        yield from container.demux(_video_stream(container))
-    except (av.InvalidDataError, av.EOFError):
-        return  # a recording that broke off is as long as its sound part
-
-
-def _span(item: "av.Packet[av.VideoStream] | av.VideoFrame", stream: av.VideoStream, at: float) -> tuple[float, float]:
-    """When a frame comes on and goes off. `at` stands in for a missing timestamp."""
-    unit = float(stream.time_base or 0)
-    start = at if item.pts is None else item.pts * unit
-    usual = 1 / _own_rate(stream)
-    length = (item.duration or 0) * unit or usual
-    # Where frames are stored out of order, a stated duration may be another frame's.
-    return start, start + (min(length, usual) if stream.codec_context.has_b_frames else length)
-
-
-def _duration(container: InputContainer) -> float:
-    """Seconds of video, from the packets: headers are missing or wrong in recordings that were cut or joined."""
-    stream = _video_stream(container)
-    total, first, last, clock = 0.0, math.inf, 0.0, -math.inf
-    for packet in _packets(container):
-        if packet.size == 0 or packet.is_discard:
-            continue
-        if packet.dts is not None:
-            if packet.dts < clock:  # another recording, joined to the last
-                total, first = total + last - first, math.inf
-            clock = packet.dts
-        start, end = _span(packet, stream, last)
-        last = end if first == math.inf else _extend(last, end)
-        first = min(first, start)
-        _extend(start, end)
-    if first == math.inf:
-        raise ValueError("the video has no frames")
-    return total + last - first
-
-
-def _extend(last: float, end: float) -> float:
-    if end - last > MAX_GAP:
-        raise ValueError(f"the video's timestamps jump by more than {MAX_GAP // 60} minutes")
-    return max(last, end)
-
-
-def _timed(container: InputContainer) -> Iterator[tuple[float, float, av.VideoFrame]]:
-    """Each frame that decodes, with its start and end on a clock that starts at zero and never runs backwards."""
-    stream = _video_stream(container)
-    offset, previous, end = 0.0, math.inf, 0.0
-    for packet in _packets(container):
-        try:
-            frames = packet.decode()
-        except av.FFmpegError:
-            continue  # the frame before stays up, as in a player
-        for frame in frames:
-            start, until = _span(frame, stream, end - offset)
-            if start < previous - 0.5:  # another recording, joined to the last
-                offset = end - start
-            previous, end = start, _extend(end, until + offset)
-            yield start + offset, until + offset, frame
+def _duration(file: BinaryIO) -> float:
+    start = file.tell()
+    with containers.open_container(file) as container:
+        seconds = timeline.duration(container, containers.video_track(container))
+    file.seek(start)
+    return seconds
 
 
 def _steady(
@@ -211,20 +127,3 @@ def _steady(
         for frame in repeats:
             picture = convert(frame) if picture is None else picture
             yield picture
-
-
-def _converter(stream: av.VideoStream) -> Callable[[av.VideoFrame], Picture]:
-    """Frames to upright RGB with square pixels, all of the first one's shape."""
-    reformatter = VideoReformatter()
-    stretch = float(np.clip(float(stream.sample_aspect_ratio or 1), 1 / MAX_STRETCH, MAX_STRETCH))
-    size: tuple[int, int] | None = None
-
-    def convert(frame: av.VideoFrame) -> Picture:
-        nonlocal size
-        width, height = round(frame.width * max(stretch, 1)), round(frame.height / min(stretch, 1))
-        rgb = reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
-        picture = np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90)), np.uint8)
-        size = size or (picture.shape[1], picture.shape[0])
-        return picture if picture.shape[1::-1] == size else np.array(ImageOps.pad(Image.fromarray(picture), size))
-
-    return convert

@@ -1,5 +1,6 @@
 """Photos in and out, in the forms that cameras, phones and editors save."""
 
+import html
 import io
 import warnings
 import zlib
@@ -12,6 +13,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from .arrays import Picture
+from .media.captions import one_line
 
 Source = str | Path | bytes | BinaryIO
 
@@ -33,7 +35,12 @@ SUFFIXES = {
 }
 _READ = ("JPEG", "PNG", "BMP", "PPM", "GIF", "HEIF", "WEBP", "AVIF", "TIFF")
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")  # further frames in the other formats are pages, depth maps or previews
-_EXIF_DESCRIPTION = 0x010E
+_EXIF_DESCRIPTION, _TIFF_XMP = 0x010E, 0x02BC
+_XMP = (
+    '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+    '<rdf:Description rdf:about="" xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:title><rdf:Alt>'
+    '<rdf:li xml:lang="x-default">{}</rdf:li></rdf:Alt></dc:title></rdf:Description></rdf:RDF></x:xmpmeta>'
+)
 
 
 def read_picture(source: Source, *, enough: int | None = None) -> Picture:
@@ -73,8 +80,11 @@ def has_picture_signature(head: bytes) -> bool:
     return any(accepts(head) for name in _READ if (accepts := Image.OPEN[name][1]))
 
 
-def picture_bytes(picture: Picture, suffix: str, comment: str | None = None) -> bytes:
-    """The picture as a file of the format that `suffix` names, with `comment` in its metadata (BMP has none)."""
+def picture_bytes(picture: Picture, suffix: str, comment: str | None = None, *, caption: str | None = None) -> bytes:
+    """The picture as a file of the format that `suffix` names.
+
+    `comment` goes into its metadata, and `caption` too, as its title. BMP has no place for either.
+    """
     suffix = suffix.lower()
     if suffix not in SUFFIXES:
         raise ValueError(f"a picture cannot be saved as '{suffix}': use {', '.join(SUFFIXES)}")
@@ -83,25 +93,30 @@ def picture_bytes(picture: Picture, suffix: str, comment: str | None = None) -> 
         _load_formats()
     if suffix == ".pgm":
         image = image.convert("L")
-    image.save(file, name, **_save_options(name, comment or ""))
-    data = file.getvalue()
-    return data.replace(b"\n", f"\n# {comment}\n".encode(), 1) if comment and name == "PPM" else data
+    comment, title = one_line(comment or ""), one_line(caption or "")
+    image.save(file, name, **_save_options(name, comment, title))
+    remarks = "".join(f"# {text}\n" for text in (comment, title) if text and name == "PPM")
+    return file.getvalue().replace(b"\n", f"\n{remarks}".encode(), 1) if remarks else file.getvalue()
 
 
-def _save_options(name: str, comment: str) -> dict[str, Any]:
+def _save_options(name: str, comment: str, title: str) -> dict[str, Any]:
     if name == "PNG":
         from PIL.PngImagePlugin import PngInfo
 
         text = PngInfo()
         if comment:
             text.add_text("Comment", comment)
+        if title:
+            text.add_itxt("Title", title)
         return {"pnginfo": text, "compress_type": zlib.Z_HUFFMAN_ONLY}  # seeking repeats in a face only takes time
+    xmp = _XMP.format(html.escape(title, quote=False)).encode() if title else b""  # EXIF's text is ASCII only
     if name == "TIFF":
-        return {"description": comment}
+        return {"description": comment, "tiffinfo": {_TIFF_XMP: xmp} if xmp else {}}
     exif = Image.Exif()
     if comment:
         exif[_EXIF_DESCRIPTION] = comment
-    return {"exif": exif.tobytes(), "comment": comment, "quality": 95}
+    remarks = "\n".join(filter(None, (comment, title))).encode()
+    return {"exif": exif.tobytes(), "xmp": xmp, "comment": remarks, "quality": 95}
 
 
 class _NoPictureError(ValueError):

@@ -1,15 +1,18 @@
 import io
 import itertools
 import os
+import re
 from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
+from made_media import as_hdr, piped
 from PIL import Image
 
 from facewire.models import clips
 from facewire.models.clips import open_camera, open_clip
+from facewire.models.media.tone_mapping import HLG, PQ
 
 
 def save(path, times, *, codec="libx264", pixels="yuv420p", size=(64, 48), prepare=lambda container, stream: None):
@@ -83,6 +86,113 @@ def test_rotation_is_applied(tmp_path, degrees, corner):
     frame = read(path)[0]
     assert frame.shape[:2] == ((48, 64) if degrees == 180 else (64, 48))
     assert frame[corner].min() > 230
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, -90])
+def test_a_display_matrix_may_mirror(tmp_path, degrees):
+    def shown(name, **flip):
+        return read(save(tmp_path / name, [0], prepare=lambda _, s: s.set_display_rotation(degrees, **flip)))[0]
+
+    assert np.array_equal(shown("mirrored.mp4", hflip=True), shown("plain.mp4")[:, ::-1])
+
+
+def restamped(path, target, change):
+    """The same packets, the nth of them moved by change(n) seconds."""
+    with av.open(str(path)) as source, av.open(str(target), "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for number, packet in enumerate(packet for packet in source.demux() if packet.size):
+            shift = round(change(number) / packet.time_base)
+            packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+            copy.mux(packet)
+    return target
+
+
+@pytest.mark.parametrize(("name", "leap"), [("b.ts", 12), ("b.ts", 5000), ("b.mp4", 5000)])
+def test_a_clock_that_leaps_ahead_is_mended(tmp_path, name, leap):
+    path = restamped(save(tmp_path / "a.mp4", ONE_SECOND), tmp_path / name, lambda n: leap * (n >= 13))
+    assert numbers(read(path)) == AT_TEN
+
+
+def test_matroska_keeps_a_pause_but_not_a_leap(tmp_path):
+    whole = save(tmp_path / "a.mp4", ONE_SECOND)
+    assert len(read(restamped(whole, tmp_path / "b.mkv", lambda n: 20 * (n >= 13)))) == 210
+    assert len(read(restamped(whole, tmp_path / "c.mkv", lambda n: 5000 * (n >= 13)))) in range(8, 12)
+
+
+@pytest.mark.parametrize("step", [0.3, 3, 100, 5000])
+@pytest.mark.parametrize("through", [io.BytesIO, piped])
+def test_a_clock_that_steps_back_is_mended(tmp_path, step, through):
+    whole = save(tmp_path / "a.mp4", ONE_SECOND)
+    first = restamped(whole, tmp_path / "a.ts", lambda n: 6000)
+    second = restamped(whole, tmp_path / "b.ts", lambda n: 6001 - step)
+    assert numbers(read(through(first.read_bytes() + second.read_bytes()))) == AT_TEN * 2
+
+
+@pytest.mark.parametrize("stamps", [{7: 8, 8: 7, 12: 13, 13: 12}, {4: 6, 6: 4}, {24: 23, 23: 24}])
+def test_swapped_timestamps_go_back_to_their_frames(tmp_path, stamps):
+    data = save(tmp_path / "a.mkv", ONE_SECOND, codec="mjpeg", pixels="yuvj420p").read_bytes()
+    # A Matroska block starts with its track's number, its time and its flags.
+    block = re.compile(rb"\x81(..)(?=\x80\xff\xd8)", re.DOTALL)
+    moves = (40 * (stamps.get(number, number) - number) for number in itertools.count())
+    swapped = block.sub(lambda at: b"\x81" + (int.from_bytes(at[1]) + next(moves)).to_bytes(2, signed=True), data)
+    assert swapped != data
+    assert numbers(read(io.BytesIO(swapped))) == AT_TEN
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+def test_the_default_track_is_read_and_not_a_picture_before_it(tmp_path, name):
+    with av.open(str(save(tmp_path / "film.mp4", ONE_SECOND))) as film, av.open(str(tmp_path / name), "w") as both:
+        cover = both.add_stream("mjpeg", 25, width=128, height=96, pix_fmt="yuvj420p")
+        track = both.add_stream_from_template(film.streams.video[0])
+        track.disposition = av.stream.Disposition.default
+        both.mux(cover.encode(av.VideoFrame(128, 96, "yuvj420p")) + cover.encode())
+        for packet in film.demux():
+            if packet.size:
+                packet.stream = track
+                both.mux(packet)
+    assert numbers(read(tmp_path / name)) == AT_TEN
+
+
+def filmed(path, planes, pixels, **tags):
+    with av.open(str(path), "w") as container:
+        frame = av.VideoFrame.from_ndarray(planes, pixels)
+        stream = container.add_stream("ffv1", 10, width=frame.width, height=frame.height, pix_fmt=pixels)
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
+            setattr(frame, name, value)
+        container.mux(stream.encode(frame) + stream.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("shape", "levels", "tags"),
+    [
+        ((720, 1280), (132, 106, 164), {}),
+        ((1280, 720), (132, 106, 164), {}),
+        ((480, 640), (137, 103, 165), {}),
+        ((720, 1280), (137, 103, 165), {"colorspace": 6}),
+    ],
+)
+def test_untagged_hd_is_bt709_and_the_rest_bt601(tmp_path, shape, levels, tags):
+    planes = np.stack([np.full(shape, level, np.uint8) for level in levels])
+    (frame,) = read(filmed(tmp_path / "a.mkv", planes, "yuv444p", **tags))
+    assert np.abs(frame[9, 9] - np.array([200, 120, 90])).max() <= 2
+
+
+@pytest.mark.parametrize("transfer", [PQ, HLG])
+def test_hdr_has_the_colours_of_the_ordinary_picture(tmp_path, portrait, transfer):
+    picture = portrait[100:300, 150:350]
+    red, green, blue = np.moveaxis(as_hdr(picture, transfer), 2, 0)
+    luma = 0.2627 * red + 0.678 * green + 0.0593 * blue
+    planes = np.dstack([64 + 876 * luma, 512 + 896 * (blue - luma) / 1.8814, 512 + 896 * (red - luma) / 1.4746])
+    tags = {"colorspace": 9, "color_primaries": 9, "color_trc": transfer, "color_range": 1}
+    (frame,) = read(filmed(tmp_path / "a.mkv", (planes * 64).round().astype(np.uint16), "yuv444p16le", **tags))
+    assert np.abs(frame.astype(int) - picture).mean() < 1.5
+
+
+def test_large_frames_are_shrunk_on_request(tmp_path):
+    with open_clip(save(tmp_path / "a.mp4", ONE_SECOND), 10, enough=20) as clip:
+        assert {frame.shape for frame in clip} == {(24, 32, 3)}
 
 
 def test_pixels_are_made_square(tmp_path):

@@ -1,4 +1,5 @@
 import io
+from xml.etree import ElementTree
 
 import numpy as np
 import pillow_heif
@@ -39,6 +40,17 @@ def test_every_format_is_written_marked_and_read(image, suffix):
     assert is_still_picture(data)
     assert has_picture_signature(data[:16])
     assert (b"reconstruction" in data) == (suffix != ".bmp")
+
+
+@pytest.mark.parametrize("suffix", [suffix for suffix in SUFFIXES if suffix != ".bmp"])
+def test_a_caption_is_kept_as_text(image, suffix):
+    data = picture_bytes(np.array(image), suffix, RECONSTRUCTION, caption="Zoë </a>&\n9 9\0李")
+    assert read_picture(data).shape == np.array(image).shape
+    if SUFFIXES[suffix] in ("PNG", "PPM", "GIF"):
+        assert "Zoë </a>& 9 9 李".encode() in data
+    else:
+        xmp = ElementTree.fromstring(Image.open(io.BytesIO(data)).info["xmp"])
+        assert "".join(xmp.itertext()) == "Zoë </a>& 9 9 李"
 
 
 def test_the_name_does_not_matter(image, tmp_path):

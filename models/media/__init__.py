@@ -1,0 +1,1 @@
+"""The parts of reading photos and clips: containers, clocks, colour and sound."""
