@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from .bitstream.header import is_face_stream, is_video
 from .bitstream.intra import Region
-from .decoder.still import decode
-from .errors import StreamError
+from .errors import LaterVersionError, OtherModelError, StreamError
+from .formats import decode
 
 if TYPE_CHECKING:
     from .bitstream.records import read_packets, record
@@ -34,6 +34,8 @@ __all__ = [
     "DecodedVideo",
     "EncodedStill",
     "Frame",
+    "LaterVersionError",
+    "OtherModelError",
     "Region",
     "StreamError",
     "VideoDecoder",

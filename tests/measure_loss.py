@@ -11,8 +11,8 @@ import numpy as np
 from facewire.bench.subjects import FPS, SIDE, load_clips
 from facewire.channel.loss import BurstLoss
 from facewire.codec import VideoEncoder, decode, encode
-from facewire.codec.decoder.depacketiser import start_depacketiser
 from facewire.codec.decoder.video import Painter
+from facewire.codec.formats import start_depacketiser
 from facewire.models.colour import psnr, to_planes
 
 FRAMES, SEEDS, LOSS, BURST = 60 * FPS, range(20), 0.1, 2

@@ -1,16 +1,15 @@
-"""A stream's first byte, and the check that ties its contents to the model."""
+"""A stream's first byte, which picks its format and model, and the check that ties its contents to that model."""
 
 import hashlib
+from dataclasses import dataclass
 from enum import IntEnum
 
-from bitstring import Bits, pack
-
 from ...models.model import OWN_MODEL, SHIPPED_MODELS, Model, shipped_model
-from ..errors import StreamError
+from ..errors import LaterVersionError, OtherModelError, StreamError
 
-FIELDS = "uint4, uint2, uint2"  # format, kind, model number
-FORMAT = 0xA  # format 1; no text or picture file starts like this
-LATER_FORMATS = (0xB, 0xC)
+VERSIONS = {0xA: 1, 0xB: 2, 0xC: 3}  # by the first four bits; no text or picture file starts like this
+NEWEST_MARK = 0xB
+MODEL_NUMBERS = {1: (1,), 2: (1, 2)}  # by version. From format 2 on, 3 says that another byte gives the number
 CHECK_BYTES = 3
 
 
@@ -20,36 +19,42 @@ class StreamKind(IntEnum):
     LOSSY_VIDEO = 2
 
 
+@dataclass(frozen=True)
+class Header:
+    first: bytes
+    version: int
+    kind: StreamKind
+    model: Model
+
+
 def first_byte(kind: StreamKind, model: Model) -> bytes:
-    return pack(FIELDS, FORMAT, int(kind), model.number).tobytes()
+    return bytes([NEWEST_MARK << 4 | kind << 2 | model.number])
 
 
 def is_face_stream(start: bytes) -> bool:
     """Whether bytes that start like this are facewire's, of any version."""
-    return bool(start) and _fields(start)[0] in (FORMAT, *LATER_FORMATS)
+    return bool(start) and start[0] >> 4 in VERSIONS
 
 
 def is_video(start: bytes) -> bool:
-    return bool(start) and _fields(start)[:2] in ([FORMAT, StreamKind.VIDEO], [FORMAT, StreamKind.LOSSY_VIDEO])
+    return is_face_stream(start) and start[0] >> 2 & 3 in (StreamKind.VIDEO, StreamKind.LOSSY_VIDEO)
 
 
-def read_first_byte(start: bytes, model: Model | None) -> tuple[StreamKind, Model]:
-    """The kind of stream, and the model to read it with: the given one, or the shipped one that it names."""
+def read_header(start: bytes, own_model: Model | None) -> Header:
+    """`own_model` serves only a stream that names no shipped one."""
     if not start:
         raise StreamError("the stream is empty")
     if not is_face_stream(start):
         raise StreamError("not a facewire stream")
-    format_, kind, number = _fields(start)
-    if format_ != FORMAT or kind not in tuple(StreamKind) or number not in (OWN_MODEL, *SHIPPED_MODELS):
-        raise StreamError("the stream is from a later version, or damaged: upgrade facewire")
-    if model is None and number == OWN_MODEL:
-        raise StreamError("the stream was made with its sender's own model: give that model (--model)")
-    return StreamKind(kind), model or shipped_model(number)
+    version, kind, number = VERSIONS[start[0] >> 4], start[0] >> 2 & 3, start[0] & 3
+    is_known = number == OWN_MODEL or (number in SHIPPED_MODELS and number in MODEL_NUMBERS.get(version, ()))
+    if version not in MODEL_NUMBERS or kind not in tuple(StreamKind) or not is_known:
+        raise LaterVersionError("the stream is from a later version, or damaged: upgrade facewire")
+    model = own_model if number == OWN_MODEL else shipped_model(number)
+    if model is None:
+        raise OtherModelError("the stream was made with its sender's own model: give that model (--model)")
+    return Header(bytes(start[:1]), version, StreamKind(kind), model)
 
 
 def check(model: Model, *parts: bytes) -> bytes:
     return hashlib.blake2s(b"".join(parts), digest_size=CHECK_BYTES, key=model.digest).digest()
-
-
-def _fields(start: bytes) -> list[int]:
-    return [int(value) for value in Bits(bytes(start[:1])).unpack(FIELDS)]  # type: ignore[arg-type]

@@ -11,20 +11,19 @@ from ...models.appearance.layer import LIGHTING
 from ...models.arrays import Integers
 from ...models.inter.frame import nothing
 from ...models.model import Model
+from .fields import code_aspect, code_choice, code_k, code_optional, sized
 from .range_coder import RangeCoder
 from .symbols import code_layer, code_plain
 
 Region = Literal["portrait", "face"]
 
 QPS = range(-4, 44)
-BACKDROP_OFFSETS = range(-2, 14)  # the backdrop's step, less the face's
-ASPECT_ONE = 4096
-MAX_K = 16383
+BACKDROP_OFFSETS = range(-2, 14)  # the backdrop's qp, less the face's
 
 
 @dataclass(eq=False)
 class IntraFrame:
-    aspect: int = 0  # 0 for a square; else the shorter side in 4096ths of the longer, negative if the picture is tall
+    aspect: int = 0
     grey: bool = False
     qp: int = 0
     k: int | None = None
@@ -35,16 +34,6 @@ class IntraFrame:
     backdrop: Integers = field(default_factory=nothing)
 
 
-def aspect_of(height: int, width: int) -> int:
-    shorter = max(round(min(height, width) / max(height, width) * ASPECT_ONE), 1) % ASPECT_ONE
-    return -shorter if height > width else shorter
-
-
-def picture_shape(aspect: int, size: int) -> tuple[int, int]:
-    shorter = max((size * abs(aspect) + ASPECT_ONE // 2) // ASPECT_ONE, 1) if aspect else size
-    return (size, shorter) if aspect < 0 else (shorter, size)
-
-
 def parameter_counts(model: Model, qp: int, k: int | None) -> tuple[int, int]:
     """How many shape and face modes are sent. The first k of both, by size, are the appearance parameters."""
     shape, face = len(model.geometry.modes), max(model.face.context_model.coded_count(qp), LIGHTING)
@@ -53,24 +42,6 @@ def parameter_counts(model: Model, qp: int, k: int | None) -> tuple[int, int]:
     sizes = np.concatenate([model.geometry.sizes[:-POSE], model.face.context_model.sizes[LIGHTING:]]).astype(int)
     shape = int(np.count_nonzero(np.argsort(-sizes, kind="stable")[:k] < shape))
     return shape, min(face, LIGHTING + k - shape)
-
-
-def code_optional(coder: RangeCoder, odds: int, options: range, value: int | None) -> int | None:
-    if not coder.flag(odds, value is not None):
-        return None
-    return code_choice(coder, options, value)
-
-
-def code_choice(coder: RangeCoder, options: range, value: int | None) -> int:
-    return options[coder.number(len(options), (options.start if value is None else value) - options.start)]
-
-
-def code_aspect(coder: RangeCoder, aspect: int) -> int:
-    return code_optional(coder, 16, range(1 - ASPECT_ONE, ASPECT_ONE), aspect or None) or 0
-
-
-def code_k(coder: RangeCoder, k: int | None) -> int | None:
-    return code_optional(coder, 32, range(MAX_K + 1), k)
 
 
 def code_intra_header(coder: RangeCoder, model: Model, intra: IntraFrame) -> None:
@@ -102,8 +73,3 @@ def code_intra_frame(
         context_model, qp = model.backdrop.context_model, intra.qp + intra.backdrop_offset
         intra.backdrop = code_layer(coder, context_model, qp, sized(intra.backdrop, context_model.coded_count(qp)))
         done("backdrop")
-
-
-def sized(values: Integers, count: int) -> Integers:
-    """A writer's values, or the zeros that a reader starts from."""
-    return values if len(values) else np.zeros(count, np.int64)

@@ -33,6 +33,10 @@ class RangeCoder:
         """The information coded so far. It always fits in this many bits, rounded up to bytes."""
         return 8 * self._bytes - log2(self._range)
 
+    @staticmethod
+    def cost(cdf: Sequence[int], value: int) -> float:
+        return TOTAL_BITS - log2(cdf[value + 1] - cdf[value])
+
     def symbol(self, cdf: Sequence[int], value: int = 0) -> int:
         """One of the symbols whose frequencies have these running sums, from 0 to `TOTAL`."""
         raise NotImplementedError

@@ -37,14 +37,24 @@ def code_plain(coder: RangeCoder, tables: Tables, table_indexes: Integers, value
 
 
 def code_layer(
-    coder: RangeCoder, context_model: ContextModel, qp: int, values: Integers, extra: Array | None = None
+    coder: RangeCoder,
+    context_model: ContextModel,
+    qp: int,
+    values: Integers,
+    extra: Array | None = None,
+    tables: Integers | None = None,
 ) -> Integers:
-    """A layer's trellis-coded parameters, in steps. A reader passes as many zeros as there are to read."""
+    """A layer's trellis-coded parameters, in steps. A decoder passes as many zeros as there are to read.
+
+    An encoder may pass the `tables` that its quantiser found, in place of the `extra` features.
+    """
     cdf, zero, state = context_model.scale_predictor.tables.cdf, coder.zero, 0
     coded, magnitudes = np.zeros(len(values), np.int64), np.zeros(len(context_model.sizes))
     for stage in context_model.stages(len(values)):
-        table_indexes = context_model.scale_predictor.table_indexes(
-            context_model.features(magnitudes, stage, qp, extra)
+        table_indexes = (
+            context_model.scale_predictor.table_indexes(context_model.features(magnitudes, stage, qp, extra))
+            if tables is None
+            else tables[stage]
         )
         for place, table, value in zip(count(stage.start), table_indexes.tolist(), values[stage].tolist()):
             odd = state & 1

@@ -3,31 +3,16 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from ...models.inter.context import InterContext
-from ...models.inter.frame import BACKDROP_CALM, BLEND_STRENGTHS, InterFrame, ReferenceBlend
-from ...models.inter.motion import Motion
+from ...models.inter.frame import InterFrame
 from ...models.model import Model
 from ..errors import StreamError
-from .intra import (
-    BACKDROP_OFFSETS,
-    QPS,
-    IntraFrame,
-    code_aspect,
-    code_choice,
-    code_intra_frame,
-    code_k,
-    code_optional,
-    sized,
-)
+from .fields import code_aspect, code_choice, code_k
+from .inter import InterSyntax
+from .intra import IntraFrame, code_intra_frame
 from .range_coder import RangeCoder, cdf_of
-from .symbols import code_layer, code_plain
 
 FRAME_RATES = range(1, 31)
 MAX_FRAMES = 32  # in a packet
-REFINEMENTS = range(8)
-QP_MOVES = (0, -1, 1)  # any other qp is spelt out
-QP_MOVE_CDF = cdf_of(28, 10, 10, 1)
-BLEND_COUNT_CDF = cdf_of(12, 8, 6, 4, 2, 1, 1)
 
 
 class FrameType(IntEnum):
@@ -76,12 +61,6 @@ class CodedFrame:
     inter: InterFrame | None = None
 
 
-def motion_of(model: Model) -> Motion:
-    if model.motion is None:
-        raise StreamError("the model has no motion modes, so it cannot code video")
-    return model.motion
-
-
 def code_sequence_header(coder: RangeCoder, sequence: SequenceHeader) -> SequenceHeader:
     return SequenceHeader(
         code_choice(coder, FRAME_RATES, sequence.fps), code_aspect(coder, sequence.aspect), code_k(coder, sequence.k)
@@ -94,7 +73,7 @@ class FrameSyntax:
     def __init__(self, model: Model, k: int | None, lossy: bool) -> None:
         self._model, self._k, self._lossy = model, k, lossy
         self._last = FrameType.INTER
-        self.context = InterContext(motion_of(model), True, k) if lossy else None
+        self.inter = InterSyntax(model, k, lossy) if lossy else None
 
     def code(self, coder: RangeCoder, coded: CodedFrame) -> CodedFrame:
         """Nothing is remembered until `note`, so a writer may try several entries."""
@@ -103,10 +82,8 @@ class FrameSyntax:
             intra = coded.intra or IntraFrame()
             code_intra_frame(coder, self._model, intra)
             return CodedFrame(frame_type, intra)
-        if frame_type == FrameType.INTER and self.context:
-            inter = coded.inter or InterFrame()
-            code_inter_frame(coder, self._model, self.context, inter)
-            return CodedFrame(frame_type, inter=inter)
+        if frame_type == FrameType.INTER and self.inter:
+            return CodedFrame(frame_type, inter=self.inter.code(coder, coded.inter))
         if frame_type in (FrameType.INTRA, FrameType.INTER):
             raise StreamError("the stream is not sound: a frame is out of place")
         return CodedFrame(frame_type)
@@ -114,11 +91,11 @@ class FrameSyntax:
     def note(self, coded: CodedFrame) -> None:
         self._last = coded.frame_type
         if coded.intra:
-            self.context = InterContext(motion_of(self._model), False, self._k)
+            self.inter = InterSyntax(self._model, self._k, lossy=False)
         elif coded.frame_type == FrameType.WAITING and not self._lossy:
-            self.context = None
-        elif coded.inter and self.context:
-            self.context.note(coded.inter)
+            self.inter = None
+        elif coded.inter and self.inter:
+            self.inter.note(coded.inter)
 
     def read_packet(self, coder: RangeCoder) -> tuple[list[CodedFrame], bool]:
         """A packet's frames, and whether it finishes the stream."""
@@ -129,48 +106,3 @@ class FrameSyntax:
             self.note(coded)
             frames.append(coded)
         return frames, coded.frame_type == FrameType.FINISH
-
-
-def code_inter_frame(coder: RangeCoder, model: Model, context: InterContext, inter: InterFrame) -> None:
-    motion = motion_of(model)
-    move = inter.qp - context.qp
-    kind = QP_MOVES.index(move) if move in QP_MOVES else len(QP_MOVES)
-    kind = coder.symbol(QP_MOVE_CDF, kind) if context.age else len(QP_MOVES)
-    if kind < len(QP_MOVES):
-        inter.qp = min(max(context.qp + QP_MOVES[kind], QPS[0]), QPS[-1])
-    else:
-        inter.qp = code_choice(coder, QPS, inter.qp)
-
-    table_indexes = context.motion_table_indexes(inter.qp)
-    inter.motion = code_plain(coder, model.geometry_tables, table_indexes, sized(inter.motion, len(table_indexes)))
-    count = coder.symbol(BLEND_COUNT_CDF, len(inter.blends))
-    inter.blends = [
-        ReferenceBlend(
-            coder.number(len(motion.regions), given.region),
-            coder.number(context.references, given.reference_index),
-            coder.number(BLEND_STRENGTHS, given.quarters - 1) + 1,
-        )
-        for given in inter.blends or [ReferenceBlend()] * count
-    ]
-    _code_residuals(coder, model, context, inter)
-
-
-def code_refinement(coder: RangeCoder, model: Model, k: int | None, number: int, inter: InterFrame) -> int:
-    """A change to the likeness itself, with no motion. Returns its number."""
-    number = code_choice(coder, REFINEMENTS, number)
-    inter.qp = code_choice(coder, QPS, inter.qp)
-    _code_residuals(coder, model, InterContext(motion_of(model), True, k), inter)
-    return number
-
-
-def _code_residuals(coder: RangeCoder, model: Model, context: InterContext, inter: InterFrame) -> None:
-    if not coder.flag(8, not len(inter.texture)):
-        values, features = sized(inter.texture, context.coded_count(inter.qp)), context.features(inter.qp, inter.motion)
-        inter.texture = code_layer(coder, motion_of(model).context_model, inter.qp, values, features)
-    if model.backdrop:
-        inter.backdrop_offset = code_optional(coder, 16, BACKDROP_OFFSETS, inter.backdrop_offset)
-        if inter.backdrop_offset is not None:
-            context_model, context_qp = model.backdrop.context_model, inter.qp + inter.backdrop_offset + BACKDROP_CALM
-            inter.backdrop = code_layer(
-                coder, context_model, context_qp, sized(inter.backdrop, context_model.coded_count(context_qp))
-            )

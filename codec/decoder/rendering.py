@@ -5,18 +5,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ...models.appearance.backdrop import joined, sway, swayed
+from ...models.appearance.backdrop import joined
 from ...models.appearance.canvas import from_cells
 from ...models.arrays import Array, Floats, Picture
 from ...models.colour import to_picture
-from ...models.inter.animation import Animation, Likeness
 from ...models.model import Model
-from ..bitstream.intra import ASPECT_ONE, IntraFrame, picture_shape
+from ..bitstream.aspect import picture_shape
+from ..bitstream.intra import IntraFrame
 from .dequantise import backdrop_vector, face_vector, placement_of
 
-SIZES = range(16, 4097)
 PLAIN_GREY = 118.0
-NOTICE_GREY = 40
 MIN_MAGNIFICATION = 0.75  # a face smaller than this is painted large and shrunk, or it would alias
 MAX_PAINTED = 1024
 
@@ -33,16 +31,11 @@ class Scene:
 
 def still_texture(model: Model, intra: IntraFrame) -> Floats:
     cells = model.face.canvas.cells(face_vector(model, intra))
-    return _toned(from_cells(model.post_filter.apply(cells, intra.qp) if model.post_filter else cells), intra.grey)
-
-
-def video_texture(model: Model, vector: Floats, grey: bool) -> Floats:
-    """Without the post-filter, which would double a frame's time and gain little."""
-    return _toned(model.face.canvas.unpack(vector), grey)
+    return toned(from_cells(model.post_filter.apply(cells, intra.qp) if model.post_filter else cells), intra.grey)
 
 
 def backdrop_of(model: Model, vector: Floats | None, grey: bool) -> Floats | None:
-    return _toned(model.backdrop.canvas.unpack(vector), grey) if model.backdrop and vector is not None else None
+    return toned(model.backdrop.canvas.unpack(vector), grey) if model.backdrop and vector is not None else None
 
 
 def scene_of(model: Model, intra: IntraFrame) -> Scene:
@@ -52,44 +45,6 @@ def scene_of(model: Model, intra: IntraFrame) -> Scene:
         still_texture(model, intra),
         backdrop_of(model, backdrop_vector(model, intra), intra.grey),
     )
-
-
-def likeness_of(model: Model, intra: IntraFrame) -> Likeness:
-    placement, geometry = placement_of(intra), model.geometry
-    return Likeness(
-        geometry.shape(placement),
-        geometry.pose(placement),
-        face_vector(model, intra),
-        backdrop_vector(model, intra),
-    )
-
-
-def animated_scene(animation: Animation, aspect: int, grey: bool) -> Scene:
-    model = animation.model
-    vertices, backdrop = animation.vertices, backdrop_of(model, animation.backdrop, grey)
-    if backdrop is not None:
-        backdrop = swayed(backdrop, sway(animation.first_vertices, vertices, picture_shape(aspect, ASPECT_ONE)))
-    return Scene(aspect, vertices, video_texture(model, animation.texture, grey), backdrop)
-
-
-def between(first: Scene, second: Scene, share: float) -> Scene:
-    """The scene a share of the way from one frame to the next of the same likeness."""
-
-    def mixed(start: Array, end: Array) -> Array:
-        return np.asarray(start + (end - start) * share)
-
-    backdrop = None if first.backdrop is None or second.backdrop is None else mixed(first.backdrop, second.backdrop)
-    return Scene(first.aspect, mixed(first.vertices, second.vertices), mixed(first.texture, second.texture), backdrop)
-
-
-def notice(text: str, aspect: int, size: int) -> Picture:
-    """What is shown in place of a face."""
-    height, width = picture_shape(aspect, size)
-    picture, scale = np.full((height, width, 3), NOTICE_GREY, np.uint8), width / 300
-    (wide, high), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
-    corner = ((width - wide) // 2, (height + high) // 2)
-    cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, (220, 220, 220), 1, cv2.LINE_AA)
-    return picture
 
 
 def paint(model: Model, scene: Scene, size: int) -> Picture:
@@ -111,12 +66,7 @@ def paint(model: Model, scene: Scene, size: int) -> Picture:
     return to_picture(cv2.resize(planes, shape[::-1], interpolation=cv2.INTER_AREA) if zoom > 1 else planes)
 
 
-def check_size(size: int) -> None:
-    if size not in SIZES:
-        raise ValueError(f"the size must be from {SIZES[0]} to {SIZES[-1]} pixels, not {size}")
-
-
-def _toned(planes: Floats, grey: bool) -> Floats:
+def toned(planes: Floats, grey: bool) -> Floats:
     if grey:
         planes[..., 1:] = 0
     return planes

@@ -1,39 +1,79 @@
-"""The still stream: one byte of header, the check, and a range-coded intra frame."""
+"""A still's payload: optional parts, then an intra frame."""
 
+from math import degrees
+from typing import Any
+
+import numpy as np
+
+from ...models.appearance.geometry import POSE
+from ...models.appearance.layer import LIGHTING
 from ...models.arrays import Picture
+from ...models.entropy.context_model import step_size
 from ...models.model import Model
-from ..bitstream.header import CHECK_BYTES, StreamKind, check, first_byte, read_first_byte
-from ..bitstream.intra import IntraFrame, code_intra_frame
+from ..bitstream.aspect import picture_shape
+from ..bitstream.intra import IntraFrame, code_intra_frame, parameter_counts
+from ..bitstream.optional import OptionalParts, caption_of, code_optional_parts
 from ..bitstream.range_coder import RangeDecoder, RangeEncoder
-from ..errors import StreamError
-from .rendering import check_size, paint, scene_of
-
-OVERHEAD = 1 + CHECK_BYTES
-BUDGETS = range(24, 4001)
+from ..bitstream.still import wrap_still
+from .dequantise import face_coefficients, placement_of
+from .rendering import paint, scene_of
 
 
-def write_still(model: Model, intra: IntraFrame) -> bytes:
+def write_still(model: Model, intra: IntraFrame, optional: OptionalParts | None = None) -> bytes:
     writer = RangeEncoder()
+    code_optional_parts(writer, optional or {})
     code_intra_frame(writer, model, intra)
-    first, payload = first_byte(StreamKind.STILL, model), writer.finish()
-    return first + check(model, first, payload) + payload
+    return wrap_still(model, writer.finish())
 
 
-def open_still(data: bytes, model: Model | None) -> tuple[Model, bytes]:
-    """The model and the payload of a still whose check holds."""
-    kind, model = read_first_byte(data, model)
-    if kind != StreamKind.STILL:
-        raise StreamError("the stream is a video, not a still")
-    payload = bytes(data[OVERHEAD:]).rstrip(b"\0")
-    if data[1:OVERHEAD] != check(model, data[:1], payload):
-        raise StreamError("the stream is damaged, cut short, or made with another model")
-    return model, payload
-
-
-def decode(data: bytes, size: int = 256, *, model: Model | None = None) -> Picture:
-    """The RGB picture that a still describes, `size` pixels on its longer side. Raises `StreamError`."""
-    check_size(size)
-    model, payload = open_still(data, model)
-    intra = IntraFrame()
-    code_intra_frame(RangeDecoder(payload), model, intra)
+def paint_still(model: Model, payload: bytes, size: int) -> Picture:
+    intra, reader = IntraFrame(), RangeDecoder(payload)
+    code_optional_parts(reader, {})
+    code_intra_frame(reader, model, intra)
     return paint(model, scene_of(model, intra), size)
+
+
+def describe_still(model: Model, payload: bytes) -> dict[str, Any]:
+    intra, reader, ends = IntraFrame(), RangeDecoder(payload), dict[str, float]()
+    if optional := code_optional_parts(reader, {}):
+        ends["caption"] = reader.bits / 8
+    code_intra_frame(reader, model, intra, lambda part: ends.update({part: reader.bits / 8}))
+    spent = dict(zip(ends, np.diff([0, *ends.values()]).round(1).tolist(), strict=True))
+    placement, coefficients = placement_of(intra), face_coefficients(model, intra)
+    turn, _ = model.geometry.pose(placement)
+    centre = model.geometry.vertices(placement)[model.frame.outline].mean()
+    height, width = np.array(picture_shape(intra.aspect, 4096)) / 4096
+    shape_count = parameter_counts(model, intra.qp, intra.k)[0]
+    texture = slice(LIGHTING, LIGHTING + appearance_count(model, intra) - shape_count)
+    return {
+        "aspect": round(width / height, 3),
+        "caption": caption_of(optional),
+        "region": "face" if intra.backdrop_offset is None else "portrait",
+        "grey": intra.grey,
+        **({"roster entry": intra.person} if model.roster else {}),
+        "step": round(step_size(intra.qp), 2),
+        "k": appearance_count(model, intra),
+        "pose": {
+            "x": round(float(centre.real / width + 0.5), 3),
+            "y": round(float(centre.imag / height + 0.5), 3),
+            "scale": round(abs(turn), 3),
+            "roll": round(degrees(np.angle(turn)), 1),
+        },
+        "lighting": dict(
+            zip(("brightness", "gain", "cr", "cb"), _in_stds(coefficients[:LIGHTING], model.face.stds), strict=True)
+        ),
+        "appearance": {
+            "shape": _in_stds(placement[:-POSE][:shape_count], model.geometry.stds),
+            "texture": _in_stds(coefficients[texture], model.face.stds[texture]),
+        },
+        "spent": spent,
+    }
+
+
+def appearance_count(model: Model, intra: IntraFrame) -> int:
+    """The k of an intra frame: its shape parameters, and its texture parameters up to the last that is not zero."""
+    return parameter_counts(model, intra.qp, intra.k)[0] + len(np.trim_zeros(intra.face[LIGHTING:], "b"))
+
+
+def _in_stds(coefficients: np.ndarray[Any, Any], stds: np.ndarray[Any, Any]) -> list[float]:
+    return list((coefficients / stds[: len(coefficients)]).round(2).tolist())

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from ...models.arrays import Picture
 from ...models.model import Model
-from .depacketiser import Depacketiser, Moment, Status, start_depacketiser
-from .rendering import Scene, check_size, notice, paint
+from ..arguments import check_size
+from ..formats import start_depacketiser
+from .moment import Depacketiser, Moment, Paintable, Status
+from .notice import notice
 
 NOTICES = {"absent": "no face in view", "waiting": "waiting for a face"}
 
@@ -26,16 +28,15 @@ class Painter:
     def __init__(self, size: int) -> None:
         check_size(size)
         self._size = size
-        self._shown: tuple[Scene | Status, Picture] | None = None
+        self._shown: tuple[Paintable | Status, Picture] | None = None
 
     def frame(self, depacketiser: Depacketiser, moment: Moment) -> Frame:
-        assert depacketiser.sequence
         subject = moment.scene or moment.status
         if not self._shown or self._shown[0] != subject:
             if moment.scene:
-                self._shown = subject, paint(depacketiser.model, moment.scene, self._size)
+                self._shown = subject, moment.scene.paint(self._size)
             else:
-                self._shown = subject, notice(NOTICES[moment.status], depacketiser.sequence.aspect, self._size)
+                self._shown = subject, notice(NOTICES[moment.status], depacketiser.aspect, self._size)
         return Frame(moment.index, self._shown[1], moment.status)
 
 
@@ -50,7 +51,7 @@ class VideoDecoder:
     @property
     def fps(self) -> int:
         """0 until a packet has been accepted."""
-        return self._depacketiser.sequence.fps if self._depacketiser and self._depacketiser.sequence else 0
+        return self._depacketiser.fps if self._depacketiser else 0
 
     def push(self, packet: bytes) -> list[Frame]:
         """The frames that this packet completes. A damaged or foreign one raises `StreamError`."""

@@ -8,8 +8,8 @@ from typing import BinaryIO
 from ...models.model import Model
 from ..bitstream.records import read_records
 from ..errors import StreamError
-from .depacketiser import LossyDepacketiser, Moment, start_depacketiser
-from .rendering import between
+from ..formats import start_depacketiser
+from .moment import Moment
 from .video import Frame, Painter
 
 OUTPUT_RATES = range(1, 121)
@@ -25,9 +25,9 @@ class Recording:
         self.packets = self.frames = 0
         moments = self._read(stream)
         first = next(moments, None)
-        if first is None or not self.depacketiser.sequence:
+        if first is None:
             raise StreamError("the video is damaged, cut short before its first frame, or made with another model")
-        self.sequence = self.depacketiser.sequence
+        self.fps = self.depacketiser.fps
         self.moments = chain([first], moments)
 
     def _read(self, stream: BinaryIO) -> Iterator[Moment]:
@@ -38,7 +38,7 @@ class Recording:
                     moments = self.depacketiser.push(packet)
                 except StreamError:
                     damaged, in_a_row = damaged + 1, in_a_row + 1
-                    if not isinstance(self.depacketiser, LossyDepacketiser) or in_a_row > MAX_BAD_PACKETS:
+                    if not self.depacketiser.is_lossy or in_a_row > MAX_BAD_PACKETS:
                         raise StreamError("the recording is damaged") from None
                     continue
                 self.packets, self.frames, in_a_row = self.packets + 1, self.frames + len(moments), 0
@@ -53,7 +53,7 @@ class Recording:
                 self.problems.append(f"the recording is damaged: {frozen} is frozen, and its end may be missing")
 
     def _seconds(self, frames: int) -> str:
-        return f"{frames / self.depacketiser.sequence.fps if self.depacketiser.sequence else 0:.1f} s"
+        return f"{frames / (self.depacketiser.fps or 1):.1f} s"
 
 
 class DecodedVideo:
@@ -61,13 +61,13 @@ class DecodedVideo:
 
     def __init__(self, recording: Recording, painter: Painter, fps: int | None) -> None:
         self._recording, self._painter = recording, painter
-        self.fps = fps or recording.sequence.fps
+        self.fps = fps or recording.fps
         self.problems = recording.problems
 
     def __iter__(self) -> Iterator[Frame]:
         moments: Iterable[Moment] = self._recording.moments
-        if self.fps != self._recording.sequence.fps:
-            moments = _retimed(moments, self._recording.sequence.fps, self.fps)
+        if self.fps != self._recording.fps:
+            moments = _retimed(moments, self._recording.fps, self.fps)
         return (self._painter.frame(self._recording.depacketiser, moment) for moment in moments)
 
 
@@ -88,7 +88,7 @@ def _retimed(moments: Iterable[Moment], given: int, wanted: int) -> Iterator[Mom
         while before and index * given < count * wanted:
             share, scene = index * given / wanted - (count - 1), before.scene
             if share and scene and after and after.follows and after.scene:
-                scene = between(scene, after.scene, share)
+                scene = scene.toward(after.scene, share)
             yield replace(before, index=index, scene=scene)
             index += 1
         before = after

@@ -12,7 +12,8 @@ from ...models.analysis.subject import fill, take_texture, wanted_vector
 from ...models.appearance.geometry import shape_qp
 from ...models.arrays import Floats
 from ...models.entropy.context_model import step_size
-from ..bitstream.intra import BACKDROP_OFFSETS, MAX_K, QPS, IntraFrame, code_intra_header, parameter_counts
+from ..bitstream.fields import MAX_K
+from ..bitstream.intra import BACKDROP_OFFSETS, QPS, IntraFrame, code_intra_header, parameter_counts
 from ..bitstream.range_coder import RangeEncoder
 from ..decoder.dequantise import (
     backdrop_vector,

@@ -18,7 +18,6 @@ from ..bitstream.video import (
     FrameType,
     PayloadType,
     SequenceHeader,
-    code_refinement,
     code_sequence_header,
 )
 from ..decoder.still import write_still
@@ -38,7 +37,6 @@ FIRST_TURNS = (0.4, 0.7)  # of the usual wait, before a first likeness and a ren
 REFINEMENTS = 3
 REFINEMENT_SIZE = 0.8  # of the likeness's
 REFINEMENT_TURNS = 2  # between repeats of refinements, in those of the likeness
-RENEWAL_SECONDS = 20  # the shortest life of a likeness that shows the usual look
 PREAMBLE_BITS = 56  # at most, of a lossy packet's load, settings and number
 
 
@@ -198,12 +196,9 @@ class LossyPacketiser(Packetiser):
 
     def wants_renewal(self, inter_encoder: InterEncoder) -> bool:
         """Between packets of frames: whether a new likeness should take the place of the repeat that is due."""
-        age = self._rate_control.frame - self._begun
         if not self._is_due or self._rate_control.frames_left < 2 * self._period:
             return False
-        if not self._is_usual:
-            return age >= self._period / 2
-        return age >= RENEWAL_SECONDS * self._sequence.fps and self._is_refined and inter_encoder.has_drifted
+        return inter_encoder.wants_renewal
 
     def repeat_likeness(self, inter_encoder: InterEncoder, source: SourcePicture) -> None:
         """Between packets of frames: send whichever part of the likeness is due, and affordable."""
@@ -213,11 +208,15 @@ class LossyPacketiser(Packetiser):
             self._repeat_in(self._period)
         elif self._is_usual and now >= self._refinement_due and self._affords(size):
             if not self._is_refined:
-                number, k = len(self._refinements), self._sequence.k
-                inter = inter_encoder.refinement(source, k, 8 * max(size, PREAMBLE_BITS // 4) - PREAMBLE_BITS)
-                self._refinements.append(
-                    self._payload(PayloadType.REFINEMENT, lambda to: code_refinement(to, self._model, k, number, inter))
-                )
+                part = inter_encoder.next_part(source, max(size - PREAMBLE_BITS // 8, 7)) or b""
+
+                def write(writer: RangeEncoder) -> None:
+                    writer.number(8, len(self._refinements))
+                    writer.number(8192, len(part))
+                    for byte in part:
+                        writer.number(256, byte)
+
+                self._refinements.append(self._payload(PayloadType.REFINEMENT, write))
                 self._send_part(self._refinements[-1])
             else:
                 self._send_part(self._refinements[self._turn % REFINEMENTS])

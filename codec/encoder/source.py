@@ -14,7 +14,8 @@ from ...models.arrays import Array, Floats, Picture
 from ...models.colour import is_grey, psnr, to_planes
 from ...models.model import Model
 from ...models.tracking.window import Window
-from ..bitstream.intra import Region, aspect_of
+from ..bitstream.aspect import aspect_of
+from ..bitstream.intra import Region
 
 REGIONS = ("portrait", "face")
 

@@ -1,6 +1,7 @@
 """A photo to a still stream."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,11 @@ from ...models.finder import find_subject
 from ...models.model import Model, load_model
 from ...models.tracking.window import portrait_window
 from ..bitstream.intra import Region
+from ..bitstream.optional import caption_parts, optional_bits
+from ..bitstream.still import BUDGETS, OVERHEAD
 from ..decoder.dequantise import placement_of
 from ..decoder.rendering import still_texture
-from ..decoder.still import BUDGETS, OVERHEAD, write_still
-from ..description import appearance_count
+from ..decoder.still import appearance_count, write_still
 from .intra import choose_intra_frames
 from .source import check_options, check_picture, own_landmarks, take_source
 
@@ -41,6 +43,7 @@ def encode_still(
     crop: bool = True,
     face: int | None = None,
     landmarks: Floats | None = None,
+    caption: str | None = None,
     model: Model | None = None,
 ) -> EncodedStill:
     """`k` caps the appearance parameters. `face` picks one of several; `landmarks` skips the search for one."""
@@ -48,6 +51,10 @@ def encode_still(
         raise ValueError(f"a still takes from {BUDGETS[0]} to {BUDGETS[-1]} bytes, not {budget}")
     check_options(k, region)
     check_picture(picture)
+    optional = caption_parts(caption)
+    caption_bits = optional_bits(optional)
+    if optional and budget < (least := BUDGETS[0] + ceil(caption_bits / 8)):
+        raise ValueError(f"a face with this caption needs at least {least} bytes, not {budget}")
     model = model or load_model()
     if landmarks is None:
         picture, landmarks = find_subject(picture, face)
@@ -61,8 +68,8 @@ def encode_still(
     source = take_source(model, picture, landmarks, region, portrait_window(landmarks) if crop else None)
 
     written = []
-    for intra in choose_intra_frames(source, 8 * (budget - OVERHEAD), k):
-        written.append((write_still(model, intra), intra))
+    for intra in choose_intra_frames(source, 8 * (budget - OVERHEAD) - caption_bits, k):
+        written.append((write_still(model, intra, optional), intra))
         if len(written[-1][0]) >= MIN_USED * budget:
             written = written[-1:]
             break

@@ -6,14 +6,16 @@ from ...models.arrays import Floats, Picture
 from ...models.model import Model, load_model
 from ...models.tracking.tracker import Tracker
 from ...models.tracking.window import WindowFollower
+from ..bitstream.aspect import aspect_of
+from ..bitstream.fields import MAX_K
 from ..bitstream.header import StreamKind, first_byte
-from ..bitstream.intra import MAX_K, QPS, Region, aspect_of
-from ..bitstream.video import FRAME_RATES, CodedFrame, FrameType, SequenceHeader, motion_of
-from ..decoder.still import BUDGETS
-from ..description import appearance_count
-from .inter import InterEncoder
-from .intra import choose_intra_frames
-from .packetiser import PREAMBLE_BITS, Carrier, LossyPacketiser, Packetiser, ReliablePacketiser, idle_bits
+from ..bitstream.inter import motion_of
+from ..bitstream.intra import Region
+from ..bitstream.still import BUDGETS
+from ..bitstream.video import FRAME_RATES, CodedFrame, FrameType, SequenceHeader
+from ..decoder.still import appearance_count
+from .inter import InterEncoder, InterOptions
+from .packetiser import END_BITS, PREAMBLE_BITS, Carrier, LossyPacketiser, Packetiser, ReliablePacketiser, idle_bits
 from .rate_control import RateController, StepController
 from .source import SourcePicture, check_options, check_picture, own_landmarks, take_source
 
@@ -26,9 +28,7 @@ AMPLE_LIKENESS = (2000, 0.6)  # bits plus seconds; finer detail than this goes s
 LIKENESS_SHARE = 0.3  # of a short clip
 MIN_LIKENESS_SECONDS = 0.5  # a new person waits until this much can be spent on them
 LOSSY_LIKENESS_SECONDS, LOSSY_LIKENESS_BITS = 0.6, 720
-FIRST_QP = 40  # the first change's step is a third of the way from the likeness's to this
 BLINK_SECONDS = 0.25  # a face that is lost for no longer than this is held
-BACKDROP_SECONDS = 0.4
 
 
 class VideoEncoder:
@@ -173,16 +173,15 @@ class VideoEncoder:
             if isinstance(packetiser, LossyPacketiser):
                 packetiser.open()
         bit_budget = self._likeness_budget(packetiser)
+        options = InterOptions(self._fps, self._k, bool(self._loss), self._carrier.bitrate)
         if bit_budget < min(least, packetiser.space() - 8) or not (
-            intra := next(choose_intra_frames(source, bit_budget, self._k), None)
+            inter_encoder := InterEncoder.started(source, bit_budget, options)
         ):
             packetiser.add(CodedFrame(FrameType.WAITING))
             return
-        inter_encoder = self._inter_encoder = InterEncoder(source, intra)
+        self._inter_encoder = inter_encoder
         self.k = max(self.k, appearance_count(self._model, inter_encoder.intra))
-        self._step_control = StepController(
-            inter_encoder.intra.qp if self._loss else (2 * inter_encoder.intra.qp + FIRST_QP) // 3
-        )
+        self._step_control = StepController(inter_encoder.first_qp)
         if isinstance(packetiser, LossyPacketiser):
             packetiser.begin(inter_encoder)
             self._code_inter_frame(packetiser, inter_encoder, source)
@@ -191,11 +190,9 @@ class VideoEncoder:
             packetiser.close(finish=self._rate_control.is_last_frame)
 
     def _tend_likeness(self, packetiser: LossyPacketiser, inter_encoder: InterEncoder, source: SourcePicture) -> None:
-        if packetiser.wants_renewal(inter_encoder):
-            usual = inter_encoder.as_usual(source)
-            bit_budget = self._likeness_budget(packetiser, self._rate_control.savings)
-            if intra := next(choose_intra_frames(usual, bit_budget, self._k), None):
-                self._inter_encoder = InterEncoder(usual, intra)
+        if packetiser.wants_renewal(inter_encoder):  # noqa: SIM102
+            if renewed := inter_encoder.renewed(source, self._likeness_budget(packetiser, self._rate_control.savings)):
+                self._inter_encoder = renewed
                 packetiser.begin(self._inter_encoder, is_usual=True)
                 return
         packetiser.repeat_likeness(inter_encoder, source)
@@ -220,29 +217,13 @@ class VideoEncoder:
         return wanted, max(min(least, wanted), MIN_LIKENESS_BITS)
 
     def _code_inter_frame(self, packetiser: Packetiser, inter_encoder: InterEncoder, source: SourcePicture) -> None:
-        context, fair = packetiser.syntax.context, self._rate_control.fair() - packetiser.frame_overhead
-        assert context
-        qp = usual = self._step_control.choose(fair)
-        fit = inter_encoder.fit(source, qp)
-        if self._loss and not context.age:
+        fair = self._rate_control.fair() - packetiser.frame_overhead
+        usual = self._step_control.choose(fair)
+        if self._loss and packetiser.syntax.inter and not packetiser.syntax.inter.context.age:
             inter_encoder.restart()
-        bit_budget = packetiser.bit_budget()
-        mend_backdrop = not self._loss and context.age % ceil(BACKDROP_SECONDS * self._fps) == 0
-        while True:
-            candidate = inter_encoder.propose(source, context, fit, qp)
-            if mend_backdrop:
-                inter_encoder.mend_backdrop(source, candidate.inter)
-            bits = (
-                packetiser.add(CodedFrame(FrameType.INTER, inter=candidate.inter), bit_budget)
-                if candidate.bits <= bit_budget
-                else None
-            )
-            if bits is not None:
-                inter_encoder.accept(candidate)
-                self._step_control.note(usual if abs(qp - usual) < 3 else qp, bits, fair)
-                return
-            if qp == QPS[-1] or bit_budget < 8:
-                packetiser.add(CodedFrame(FrameType.HOLD))
-                return
-            qp = min(qp + (2 if candidate.bits < 1.5 * bit_budget else 5), QPS[-1])
-            mend_backdrop = False
+        if candidate := inter_encoder.encode(source, usual, packetiser.bit_budget() - END_BITS):
+            bits, qp = packetiser.add(CodedFrame(FrameType.INTER, inter=candidate.inter)) or 0, candidate.inter.qp
+            inter_encoder.accept(candidate)
+            self._step_control.note(usual if abs(qp - usual) < 3 else qp, bits, fair)
+        else:
+            packetiser.add(CodedFrame(FrameType.HOLD))

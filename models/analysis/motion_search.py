@@ -84,7 +84,7 @@ class MotionSearch:
         residual = quantise(layer.context_model, coefficients, qp, LAMBDA, context.features(qp, motion))
         inter = InterFrame(qp, motion, blends)
         if residual.gain > LAMBDA * step_size(qp) ** 2 * residual.bits:
-            inter.texture, bits = residual.values, bits + residual.bits
+            inter.texture, inter.texture_tables, bits = residual.values, residual.tables, bits + residual.bits
         return Candidate(inter, bits + len(blends) * _blend_bits(animation), wanted, coefficients)
 
 

@@ -23,6 +23,7 @@ class Quantised:
     bits: float
     gain: float  # the squared error that sending them removes
     coefficients: Floats  # what the decoder makes of them
+    tables: Integers  # each value's table index
 
 
 def quantise(
@@ -37,6 +38,7 @@ def quantise(
     """`watch` is for training: it is shown each stage's features, table indexes, quantisers and indices."""
     size, state, bits = step_size(qp), 0, 0.0
     values, magnitudes, sent = np.zeros((3, len(context_model.sizes)))
+    tables = np.empty(len(coefficients), np.intp)
     for stage in context_model.stages(len(coefficients)):
         if predict:
             sent[stage] = predict(stage, sent)
@@ -44,7 +46,7 @@ def quantise(
             (coefficients[stage] - sent[stage]) / size,
             context_model.features(magnitudes, stage, qp, extra),
         )
-        table_indexes = context_model.scale_predictor.table_indexes(features)
+        table_indexes = tables[stage] = context_model.scale_predictor.table_indexes(features)
         indices, quantisers, state, spent = _viterbi(
             np.abs(wanted),
             table_indexes,
@@ -61,7 +63,7 @@ def quantise(
         if watch:
             watch(features, table_indexes, quantisers, indices)
     values, sent = values[: len(coefficients)], sent[: len(coefficients)]
-    return Quantised(values.astype(np.int64), bits, float(sent @ (2 * coefficients - sent)), sent)
+    return Quantised(values.astype(np.int64), bits, float(sent @ (2 * coefficients - sent)), sent, tables)
 
 
 @compiled(nogil=True)

@@ -33,8 +33,9 @@ class InterFrame:
     motion: Integers = field(default_factory=nothing)
     blends: list[ReferenceBlend] = field(default_factory=list)
     texture: Integers = field(default_factory=nothing)  # empty if it stays as it is
-    backdrop_offset: int | None = None  # the backdrop's step less `qp`; None if it stays as it is
+    backdrop_offset: int | None = None  # the backdrop's qp less `qp`; None if it stays as it is
     backdrop: Integers = field(default_factory=nothing)
+    texture_tables: Integers | None = None  # the encoder's, so that writing need not work them out again
 
     @property
     def is_reference(self) -> bool:

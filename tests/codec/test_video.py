@@ -78,7 +78,7 @@ def test_the_decoder_follows_the_encoder(man):
     decoder = VideoDecoder(SIZE)
     for packet in [packet for frame in man[:25] for packet in encoder.push(frame)] + encoder.flush():
         decoder.push(packet)
-    ours, theirs = encoder._inter_encoder.animation, decoder._depacketiser._animation
+    ours, theirs = encoder._inter_encoder.reconstruction.animation, decoder._depacketiser._animation.animation
     assert np.array_equal(ours.parameters, theirs.parameters)
     assert np.array_equal(ours.texture, theirs.texture) and np.array_equal(ours.backdrop, theirs.backdrop)
 

@@ -8,19 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from facewire.codec import decode, decode_video, is_video, read_packets
-from facewire.codec.bitstream.header import StreamKind, read_first_byte
-from facewire.codec.bitstream.intra import IntraFrame, code_intra_frame
-from facewire.codec.bitstream.packets import ChecksumChain, read_lossy
+from facewire.codec.bitstream.header import StreamKind, read_header
+from facewire.codec.bitstream.packets import ChecksumChain
 from facewire.codec.bitstream.range_coder import RangeDecoder
-from facewire.codec.bitstream.video import (
-    FrameSyntax,
-    PayloadType,
-    SequenceHeader,
-    code_refinement,
-    code_sequence_header,
-)
-from facewire.codec.decoder.still import open_still
-from facewire.models.inter.frame import InterFrame
+from facewire.codec.bitstream.still import unwrap_still
+from facewire.codec.format1.inter import InterFrame, code_refinement
+from facewire.codec.format1.intra import IntraFrame, code_intra_frame
+from facewire.codec.format1.packets import read_lossy
+from facewire.codec.format1.video import FrameSyntax, PayloadType, SequenceHeader, code_sequence_header
 from facewire.models.pictures import read_picture
 
 VECTORS = Path(__file__).with_name("vectors")
@@ -38,11 +33,12 @@ def last_picture(data):
 
 
 def _parts(data):
-    kind, model = read_first_byte(data, None)
+    header = read_header(data, None)
+    kind, model = header.kind, header.model
     chain, syntax = ChecksumChain(model, data[:1]), None
     for packet in [data] if kind == StreamKind.STILL else read_packets(io.BytesIO(data)):
         if kind == StreamKind.STILL:
-            reader, load = RangeDecoder(open_still(data, model)[1]), PayloadType.LIKENESS
+            reader, load = RangeDecoder(unwrap_still(data, model)[1]), PayloadType.LIKENESS
         elif kind == StreamKind.LOSSY_VIDEO:
             reader = RangeDecoder(read_lossy(model, packet).payload)
             load, k = reader.number(len(PayloadType)), code_sequence_header(reader, SequenceHeader()).k

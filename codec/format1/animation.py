@@ -1,0 +1,88 @@
+"""A likeness, and the state that inter frames carry it through."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...models.appearance.geometry import POSE, Geometry
+from ...models.arrays import Array, Floats
+from ...models.entropy.context_model import step_size
+from ...models.model import Model
+from .inter import BLEND_STRENGTHS, FIXED_REFERENCES, MAX_REFERENCES, InterFrame, ReferenceBlend, motion_qp
+
+BLUR = np.array([1, 4, 6, 4, 1], np.float32) / 16  # takes out detail that has gone stale, or that motion has smeared
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """A person, as a still describes them."""
+
+    shape: Array  # complex vertices, before the pose
+    pose: tuple[complex, complex]
+    texture: Floats  # the face layer's vector
+    backdrop: Floats | None  # the backdrop layer's
+
+
+class Animation:
+    """Every update is a blend or a sum, so a difference in rounding between two machines never grows."""
+
+    def __init__(self, model: Model, likeness: Likeness) -> None:
+        assert model.motion
+        self.model, self.motion = model, model.motion
+        self.geometry: Geometry = self.motion.geometry.around(likeness.shape)
+        self.parameters: Floats = np.zeros(self.geometry.count)
+        self.parameters[-POSE:] = self.geometry.pose_parameters(*likeness.pose)
+        self.first_vertices = self.vertices
+        self.texture, self.backdrop = likeness.texture, likeness.backdrop
+        self._speed: Floats | None = None
+        self._reference_buffer = np.empty((MAX_REFERENCES, *self.texture.shape), np.float32)
+        self._reference_buffer[:FIXED_REFERENCES], self._stored = (self.texture, self._blurred()), 0
+
+    @property
+    def vertices(self) -> Array:
+        return self.geometry.vertices(self.parameters)
+
+    @property
+    def reference_buffer(self) -> Floats:
+        """The fixed references, then the latest textures, each new one replacing the oldest."""
+        return self._reference_buffer[: FIXED_REFERENCES + self._stored]
+
+    def expected_parameters(self) -> Floats:
+        return self.parameters if self._speed is None else self.parameters + self.motion.momentum * self._speed
+
+    def moved(self, qp: int, motion: Array) -> Floats:
+        return np.asarray(self.expected_parameters() + motion * step_size(motion_qp(qp)))
+
+    def blended(self, texture: Floats, blend: ReferenceBlend) -> Floats:
+        share = self.motion.regions[blend.region] * np.float32(blend.quarters / BLEND_STRENGTHS)
+        return np.asarray(texture + share * (self._reference_buffer[blend.reference_index] - texture))
+
+    def apply(self, inter: InterFrame) -> None:
+        parameters = self.moved(inter.qp, inter.motion)
+        # The first change may span any time, so it says nothing of speed.
+        self._speed = parameters * 0 if self._speed is None else parameters - self.parameters
+        self.parameters = parameters
+        for blend in inter.blends:
+            self.texture = self.blended(self.texture, blend)
+        self.texture, self.backdrop = refined(self.model, self.texture, self.backdrop, inter)
+        if inter.is_reference:
+            self.store_reference()
+
+    def store_reference(self) -> None:
+        self._reference_buffer[FIXED_REFERENCES + self._stored % (MAX_REFERENCES - FIXED_REFERENCES)] = self.texture
+        self._reference_buffer[1] = self._blurred()
+        self._stored += 1
+
+    def _blurred(self) -> Floats:
+        canvas = self.model.face.canvas
+        return canvas.pack(np.asarray(cv2.sepFilter2D(canvas.unpack(self.texture), -1, BLUR, BLUR), np.float32))
+
+
+def refined(model: Model, texture: Floats, backdrop: Floats | None, inter: InterFrame) -> tuple[Floats, Floats | None]:
+    """The two vectors, with the change's parameters added."""
+    if len(inter.texture):
+        texture = texture + model.inter_layer.combine(inter.texture * step_size(inter.qp))
+    if model.backdrop and backdrop is not None and inter.backdrop_offset is not None:
+        backdrop = backdrop + model.backdrop.combine(inter.backdrop * step_size(inter.qp + inter.backdrop_offset))
+    return texture, backdrop

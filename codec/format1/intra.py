@@ -1,0 +1,75 @@
+"""An intra frame's syntax."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...models.appearance.geometry import POSE, shape_qp
+from ...models.appearance.layer import LIGHTING
+from ...models.arrays import Integers
+from ...models.model import Model
+from ..bitstream.fields import code_aspect, code_choice, code_k, code_optional, sized
+from ..bitstream.range_coder import RangeCoder
+from ..bitstream.symbols import code_layer, code_plain
+
+QPS = range(-4, 44)
+BACKDROP_OFFSETS = range(-2, 14)  # the backdrop's qp, less the face's
+
+
+def nothing() -> Integers:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(eq=False)
+class IntraFrame:
+    aspect: int = 0
+    grey: bool = False
+    qp: int = 0
+    k: int | None = None
+    person: int | None = None  # of the model's roster
+    backdrop_offset: int | None = None  # None if there is no backdrop
+    placement: Integers = field(default_factory=nothing)  # shape, then pose
+    face: Integers = field(default_factory=nothing)  # lighting, then texture
+    backdrop: Integers = field(default_factory=nothing)
+
+
+def parameter_counts(model: Model, qp: int, k: int | None) -> tuple[int, int]:
+    """How many shape and face modes are sent. The first k of both, by size, are the appearance parameters."""
+    shape, face = len(model.geometry.modes), max(model.face.context_model.coded_count(qp), LIGHTING)
+    if k is None:
+        return shape, face
+    sizes = np.concatenate([model.geometry.sizes[:-POSE], model.face.context_model.sizes[LIGHTING:]]).astype(int)
+    shape = int(np.count_nonzero(np.argsort(-sizes, kind="stable")[:k] < shape))
+    return shape, min(face, LIGHTING + k - shape)
+
+
+def code_intra_header(coder: RangeCoder, model: Model, intra: IntraFrame) -> None:
+    intra.aspect = code_aspect(coder, intra.aspect)
+    intra.grey = model.grey or coder.flag(32, intra.grey)
+    intra.qp = code_choice(coder, QPS, intra.qp)
+    intra.k = code_k(coder, intra.k)
+    if model.roster:
+        intra.person = code_optional(coder, 2, range(len(model.roster.coefficients)), intra.person)
+    if model.backdrop:
+        intra.backdrop_offset = code_optional(coder, 2, BACKDROP_OFFSETS, intra.backdrop_offset)
+
+
+def code_intra_frame(
+    coder: RangeCoder, model: Model, intra: IntraFrame, done: Callable[[str], None] = lambda _: None
+) -> None:
+    """Write the intra frame, or read into an empty one. `done` is told the name of each part as it ends."""
+    code_intra_header(coder, model, intra)
+    done("settings")
+    shape_count, face_count = parameter_counts(model, intra.qp, intra.k)
+    sent, table_indexes = model.geometry.sent(shape_count), model.geometry.table_indexes(shape_qp(intra.qp))
+    intra.placement = sized(intra.placement, model.geometry.count)
+    for name, part in (("shape", sent[:-POSE]), ("pose", sent[-POSE:])):
+        intra.placement[part] = code_plain(coder, model.geometry_tables, table_indexes[part], intra.placement[part])
+        done(name)
+    intra.face = code_layer(coder, model.face.context_model, intra.qp, sized(intra.face, face_count))
+    done("lighting and texture")
+    if model.backdrop and intra.backdrop_offset is not None:
+        context_model, qp = model.backdrop.context_model, intra.qp + intra.backdrop_offset
+        intra.backdrop = code_layer(coder, context_model, qp, sized(intra.backdrop, context_model.coded_count(qp)))
+        done("backdrop")
