@@ -7,7 +7,8 @@ from enum import IntEnum
 import numpy as np
 
 from ...models.arrays import Floats
-from .modes import SAMPLE_RATE, SLOT
+from ...models.media.sound import SOUND_RATE
+from .modes import SLOT
 
 # Levels are in dB of full scale.
 INAUDIBLE = -72.0
@@ -18,7 +19,7 @@ TARGET, LIMIT = -21.0, -15.0  # for loud slots: above these, the 700 bit/s mode 
 MAX_GAIN = 36.0
 LEAD_IN, HANGOVER = 2, 3  # slots sent before and after speech
 _NOISE_SLOTS, _LEVEL_SLOTS, _SETTLING_SLOTS = 125, 150, 12
-_BAND_STARTS = np.array([125, 700, 1400, 2400]) * SLOT // SAMPLE_RATE
+_BAND_STARTS = np.array([125, 700, 1400, 2400]) * SLOT // SOUND_RATE
 _WINDOW = np.minimum(1, 4 * np.hanning(SLOT))  # nearly flat, so that an onset late in a slot counts
 
 

@@ -1,10 +1,10 @@
 """Each packet's speech, to each video frame's samples."""
 
 import numpy as np
-from numpy.typing import NDArray
 from pycodec2 import Codec2
 
-from .modes import SLOT, Mode, Slot, first_sample, first_slot
+from ...models.media.sound import Samples, first_sample
+from .modes import SLOT, Mode, Slot, first_slot
 from .syntax import Speech
 
 _SILENCE = np.zeros(SLOT, np.int16)
@@ -29,7 +29,7 @@ class VoiceDecoder:
             if slot and number > self._number:
                 self._waiting[number] = speech.mode, slot
 
-    def sound(self, frame: int) -> NDArray[np.int16]:
+    def sound(self, frame: int) -> Samples:
         """Zeros where nothing was said, or nothing arrived."""
         start, end = first_sample(frame, self._fps), first_sample(frame + 1, self._fps)
         if start // SLOT > self._number + 1:
@@ -37,7 +37,7 @@ class VoiceDecoder:
         slots = [self._slot(number) for number in range(start // SLOT, first_slot(frame + 1, self._fps))]
         return np.concatenate(slots)[start % SLOT :][: end - start]
 
-    def _slot(self, number: int) -> NDArray[np.int16]:
+    def _slot(self, number: int) -> Samples:
         if number != self._number:
             before, self._playing, self._number = self._playing, self._waiting.pop(number, None), number
             if self._playing:
@@ -46,12 +46,12 @@ class VoiceDecoder:
                 self._samples = self._die_away(*before) if before else _SILENCE
         return self._samples
 
-    def _die_away(self, mode: Mode, slot: Slot) -> NDArray[np.int16]:
+    def _die_away(self, mode: Mode, slot: Slot) -> Samples:
         """The last frame again, without energy: this ends a sound with no click, and starts the next from silence."""
         hushed = tuple(0 if name == "energy" else value for (name, _), value in zip(mode.fields, slot[-1], strict=True))
         return (self._decode(mode, (hushed,) * len(slot)) * _FADE).astype(np.int16)
 
-    def _decode(self, mode: Mode, slot: Slot) -> NDArray[np.int16]:
+    def _decode(self, mode: Mode, slot: Slot) -> Samples:
         if mode not in self._codecs:
             self._codecs[mode] = Codec2(mode.rate)
         return np.concatenate([self._codecs[mode].decode(mode.pack(frame)) for frame in slot])

@@ -7,8 +7,9 @@ import numpy as np
 from pycodec2 import Codec2
 
 from ...models.arrays import Array, Floats
+from ...models.media.sound import first_sample
 from .activity import HANGOVER, Activity, Listener, band_powers, worth_sending
-from .modes import MODES, SLOT, Mode, Slot, first_sample, first_slot
+from .modes import MODES, SLOT, Mode, Slot, first_slot
 from .syntax import MAX_REPEATED, Speech
 
 MIN_BITRATE = 1000

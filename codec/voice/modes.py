@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-SAMPLE_RATE = 8000
+from ...models.media.sound import SOUND_RATE, first_sample
+
 SLOT = 320  # samples: 40 ms, which is one frame of Codec 2, or two at 3200 bit/s
 
 Fields = tuple[int, ...]  # one Codec 2 frame's quantiser indexes
@@ -21,7 +22,7 @@ class Mode:
 
     @property
     def frames_per_slot(self) -> int:
-        return self.rate * SLOT // (SAMPLE_RATE * self.frame_bits)
+        return self.rate * SLOT // (SOUND_RATE * self.frame_bits)
 
     def unpack(self, frame: bytes) -> Fields:
         left, word, values = 8 * len(frame), int.from_bytes(frame), []
@@ -52,10 +53,6 @@ MODES = (
     Mode(1600, (*2 * [_VOICED, _VOICED, _PITCH, _ENERGY], *_LINE_SPECTRUM)),
     Mode(3200, (_VOICED, _VOICED, _PITCH, _ENERGY, *((f"gap{order}", 5) for order in range(10)))),
 )
-
-
-def first_sample(frame: int, fps: int) -> int:
-    return SAMPLE_RATE * frame // fps
 
 
 def first_slot(frame: int, fps: int) -> int:

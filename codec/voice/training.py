@@ -12,8 +12,9 @@ import av
 import numpy as np
 
 from ...models.arrays import Array
+from ...models.media.sound import SOUND_RATE
 from .encoder import VoiceEncoder
-from .modes import MODES, SAMPLE_RATE, Mode
+from .modes import MODES, Mode
 from .syntax import code_frame
 
 _SPEEDS = (0.8, 0.9, 1.0, 1.15, 1.3)  # each makes other voices of the speakers
@@ -24,7 +25,7 @@ _SMOOTHING = 0.05  # of the mean count, added to each
 
 def voices(path: str) -> Iterator[Array]:
     for index, speed in enumerate(_SPEEDS):
-        resampler = av.AudioResampler("s16", "mono", round(SAMPLE_RATE / speed))
+        resampler = av.AudioResampler("s16", "mono", round(SOUND_RATE / speed))
         with av.open(path) as file:
             sound = np.hstack([out.to_ndarray()[0] for raw in file.decode(audio=0) for out in resampler.resample(raw)])
         yield (np.convolve(sound, [1, -_TILTS[index % len(_TILTS)]]) / 2).astype(np.int16)
@@ -40,7 +41,7 @@ def field_values(mode: Mode, sounds: Sequence[Array]) -> dict[str, list[int]]:
     for sound in sounds:
         encoder = VoiceEncoder(round(2.5 * mode.rate), 1)
         assert encoder.mode == mode
-        for second in sound[: len(sound) // SAMPLE_RATE * SAMPLE_RATE].reshape(-1, SAMPLE_RATE):
+        for second in sound[: len(sound) // SOUND_RATE * SOUND_RATE].reshape(-1, SOUND_RATE):
             encoder.push(second)
             for frame in (frame for slot in encoder.take().slots for frame in slot):
                 code_frame(note, mode, frame)
