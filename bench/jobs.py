@@ -2,10 +2,7 @@
 
 import hashlib
 import json
-import multiprocessing
-import signal
-from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -13,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ..models.arrays import Progress
+from ..models.workers import in_workers
 from .subjects import Subject
 
 Key = TypeVar("Key")
@@ -45,25 +43,9 @@ class Runner:
                 results[name] = json.loads((self.cache / name).read_bytes())
                 del waiting[name]
         self.progress(label, len(results), total)
-        with closing(self._finished(waiting)) as finished:
-            for name, text in finished:
+        with closing(in_workers(list(waiting.values()), self.workers, fresh=True)) as finished:
+            for text, name in zip(finished, waiting, strict=True):
                 (self.cache / name).write_text(text)
                 results[name] = json.loads(text)
                 self.progress(label, len(results), total)
         return {key: results[job.file_name] for key, job in jobs.items()}
-
-    def _finished(self, jobs: dict[str, Job]) -> Generator[tuple[str, str], None, None]:
-        workers = min(self.workers, len(jobs))
-        if workers <= 1:
-            yield from ((name, job()) for name, job in jobs.items())
-            return
-        ignore_ctrl_c = signal.signal, (signal.SIGINT, signal.SIG_IGN)
-        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), *ignore_ctrl_c) as pool:
-            names = {pool.submit(job): name for name, job in jobs.items()}
-            try:
-                yield from ((names[future], future.result()) for future in as_completed(names))
-            except BrokenExecutor:
-                raise OSError("a worker died, perhaps for lack of memory: try fewer --jobs") from None
-            finally:
-                for worker in multiprocessing.active_children():
-                    worker.terminate()

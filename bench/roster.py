@@ -9,7 +9,8 @@ import numpy as np
 from .. import codec
 from ..models.arrays import Picture, Progress
 from ..models.model import Model, load_model
-from ..models.training.photos import Photo, counted, person_of
+from ..models.training.photos import Photo, person_of
+from ..models.training.progress import counted
 from ..models.training.roster import extended
 from . import identity
 from .curves import rate_needed

@@ -14,7 +14,8 @@ import numpy as np
 from ..models.arrays import Array, Floats, Picture, Progress
 from ..models.clips import open_clip
 from ..models.finder import find_subject
-from ..models.pictures import SUFFIXES, read_picture
+from ..models.folders import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in
+from ..models.pictures import read_picture
 from ..models.samples import sample_clip, sample_portrait
 from ..models.tracking.tracker import Tracker
 from ..models.tracking.window import WindowFollower, cut, portrait_window
@@ -25,8 +26,6 @@ MAX_SECONDS = 10
 QUICK_SECONDS = 4
 MIN_SECONDS = 2
 MAX_LEAD_IN = 30  # seconds of a clip that are searched for its first face
-PHOTO_SUFFIXES = frozenset({*SUFFIXES, ".heif"} - {".gif"})
-CLIP_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".ts", ".3gp", ".y4m", ".gif"})
 
 T = TypeVar("T")
 
@@ -72,7 +71,7 @@ def load_clips(
     folder: Path | None, progress: Progress, quick: bool = False, every: int = 1, most: int | None = None
 ) -> Subjects:
     """`quick` takes only the start of one clip."""
-    paths = _files(folder, CLIP_SUFFIXES, "clips") if folder else [sample_clip()]
+    paths = _files(folder, VIDEO_SUFFIXES, "clips") if folder else [sample_clip()]
     return _load(
         partial(_clip, seconds=QUICK_SECONDS if quick else MAX_SECONDS),
         folder,
@@ -88,11 +87,7 @@ def spread(items: Sequence[T], most: int | None) -> list[T]:
 
 
 def _files(folder: Path, suffixes: frozenset[str], kind: str) -> list[Path]:
-    paths = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in suffixes and not path.name.startswith(".") and path.is_file()
-    ]
+    paths = files_in(folder, suffixes)
     if not paths:
         raise ValueError(f"{folder} holds no {kind}")
     return paths

@@ -9,28 +9,28 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from ..models.folders import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 from .common import commands, files, options
-from .common.batch import Outcome, run_batch, use_one_thread
-from .common.printing import say
+from .common.batch import Outcome, report, run_batch, use_one_thread
 from .common.progress import Report, progress_bars
 from .common.signals import ending_at_ctrl_c
-from .common.streams import to_text
 
 if TYPE_CHECKING:
     from ..codec import Region
     from ..models.clips import Clip
 
-DEFAULT_BYTES, DEFAULT_BITRATE, DEFAULT_FPS = 233, 2400, 10
+DEFAULT_BYTES, DEFAULT_BITRATE, DEFAULT_FPS = 231, 2400, 10
 
 
 @dataclass(frozen=True)
-class Settings:
+class EncodeOptions:
     budget: int | None
     bitrate: int | None
     k: int | None
     fps: int | None
     expect_loss: float | None
     region: "Region"
+    caption: str | None
     crop: bool
     face: int | None
     landmarks: Path | None
@@ -48,34 +48,38 @@ class Settings:
 @options.fps
 @options.expect_loss
 @options.region
+@options.caption
 @options.crop
 @options.face
-@click.option(
-    "--landmarks",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Take a photo's landmarks from an ASF, PTS or MAT file.",
-)
+@click.option("--landmarks", type=options.FILE, help="Take a photo's landmarks from an ASF, PTS or MAT file.")
 @options.camera
 @options.text
 @options.model
+@options.as_json
 @options.force
 @options.quiet
-def main(inputs: tuple[Path, ...], output: Path | None, camera: int | None, quiet: bool, **chosen: Any) -> None:
-    """Code the face in each photo or video: a.jpg becomes a.face. An INPUT of - is standard input."""
-    settings = Settings(**chosen)
+def main(
+    inputs: tuple[Path, ...], output: Path | None, camera: int | None, as_json: bool, quiet: bool, **chosen: Any
+) -> None:
+    """Code the face in each photo or video: a.jpg becomes a.face. An INPUT may be a folder, or - for a pipe."""
+    settings = EncodeOptions(**chosen)
     if bool(inputs) == (camera is not None):
         raise click.UsageError("Give either INPUT or --camera.")
     if camera is not None and (output is None or output.is_dir()):
         raise click.UsageError("--camera needs -o FILE or -o -.")
-    if settings.landmarks and (len(inputs) > 1 or settings.face):
+    sources = files.expand_folders(inputs, PHOTO_SUFFIXES | VIDEO_SUFFIXES, "photos or clips")
+    if settings.landmarks and (len(sources) > 1 or settings.face):
         raise click.UsageError("--landmarks marks one face in one photo: it takes one INPUT, and no --face.")
-    targets = files.output_paths(inputs or [files.STANDARD], output, lambda path: f"{path.stem}.face")
+    files.make_output_folder(inputs, output)
+    targets = files.output_paths(sources or [files.STANDARD], output, lambda path: f"{path.stem}.face")
+    if as_json and files.STANDARD in targets:
+        raise click.UsageError("--json takes standard output, so the stream needs -o FILE.")
 
     use_one_thread()
 
     options.chosen_model(settings.model_path)  # so that a bad model is reported once
     if camera is None:
-        run_batch(partial(_encode_file, settings), inputs, targets, quiet)
+        run_batch(partial(_encode_file, settings), sources, targets, quiet, as_json)
         return
 
     from ..models.clips import open_camera
@@ -84,12 +88,11 @@ def main(inputs: tuple[Path, ...], output: Path | None, camera: int | None, quie
     _refuse_photo_options(settings)
     with open_camera(camera, settings.fps or DEFAULT_FPS) as clip, progress_bars(quiet) as progress:
         outcome = _encode_clip(settings, clip, targets[0], progress)
-    for line in [*outcome.faults, *([] if quiet else [str(outcome.summary)])]:
-        say(line)
+    report(outcome, Path(f"camera {camera}"), targets[0], quiet, as_json)
 
 
-def _encode_file(settings: Settings, source: Path, target: Path, progress: Report) -> Outcome:
-    from .common.media import open_media
+def _encode_file(settings: EncodeOptions, source: Path, target: Path, progress: Report) -> Outcome:
+    from .common.media import ENOUGH_VIDEO_PIXELS, open_media
 
     with open_media(source) as (file, is_photo):
         _check_target(target, settings)
@@ -98,12 +101,12 @@ def _encode_file(settings: Settings, source: Path, target: Path, progress: Repor
 
         from ..models.clips import open_clip
 
-        with open_clip(file, settings.fps or DEFAULT_FPS) as clip:
+        with open_clip(file, settings.fps or DEFAULT_FPS, enough=ENOUGH_VIDEO_PIXELS) as clip:
             _refuse_photo_options(settings)
             return _encode_clip(settings, clip, target, progress)
 
 
-def _encode_photo(settings: Settings, file: BinaryIO, target: Path) -> Outcome:
+def _encode_photo(settings: EncodeOptions, file: BinaryIO, target: Path) -> Outcome:
     from ..codec import encode_still
     from ..models.pictures import read_picture
     from .common.media import ENOUGH_PIXELS
@@ -124,19 +127,22 @@ def _encode_photo(settings: Settings, file: BinaryIO, target: Path) -> Outcome:
         region=settings.region,
         crop=settings.crop,
         face=settings.face,
+        caption=settings.caption,
         landmarks=landmarks,
         model=options.chosen_model(settings.model_path),
     )
-    data = to_text(still.data) if settings.text else still.data
+    data = _as_text(still.data) if settings.text else still.data
     files.write_file(target, data, settings.force)
     spelt = f" as {len(data) - 1} characters" if settings.text else ""
-    return Outcome(f"{target}: {len(still.data)} bytes{spelt}, k = {still.k}, {still.quality:.1f} dB")
+    summary = f"{target}: {len(still.data)} bytes{spelt}, k = {still.k}, {still.quality:.1f} dB"
+    return Outcome(summary, figures=_figures(len(still.data), still.k, still.quality))
 
 
-def _encode_clip(settings: Settings, clip: "Clip", target: Path, progress: Report) -> Outcome:
+def _encode_clip(settings: EncodeOptions, clip: "Clip", target: Path, progress: Report) -> Outcome:
     from ..codec import VideoEncoder, record
 
     live = clip.frame_count is None
+    options.refuse({"--caption": settings.caption}, "video")
     encoder = VideoEncoder(
         settings.bitrate or DEFAULT_BITRATE,
         int(clip.fps),
@@ -170,7 +176,7 @@ def _encode_clip(settings: Settings, clip: "Clip", target: Path, progress: Repor
             raise ValueError("no face was found in any frame")
 
     if settings.text:
-        files.write_file(target, to_text(b"".join(chunks())), settings.force)
+        files.write_file(target, _as_text(b"".join(chunks())), settings.force)
     elif live or files.is_stream(target):
         files.write_live(target, chunks(), settings.force)
     else:
@@ -178,17 +184,25 @@ def _encode_clip(settings: Settings, clip: "Clip", target: Path, progress: Repor
     seconds = frames / clip.fps
     summary = f"{target}: {size} bytes, {seconds:.1f} s at {8 * size / seconds:.0f} bit/s"
     notes = ["the audio track is ignored"] if clip.has_audio else []
-    return Outcome(f"{summary}, k = {encoder.k}, {encoder.quality:.1f} dB", notes)
+    figures = _figures(size, encoder.k, encoder.quality) | {"seconds": seconds}
+    return Outcome(f"{summary}, k = {encoder.k}, {encoder.quality:.1f} dB", notes, figures=figures)
 
 
-def _check_target(target: Path, settings: Settings) -> None:
-    from ..models.clip_writer import CLIP_SUFFIXES
-    from ..models.pictures import SUFFIXES
+def _figures(size: int, k: int | None, quality: float) -> dict[str, object]:
+    return {"bytes": size, "k": k, "quality": None if math.isnan(quality) else round(quality, 2)}
 
-    if target.suffix.lower() in (*SUFFIXES, *CLIP_SUFFIXES):
+
+def _as_text(data: bytes) -> bytes:
+    from ..codec.text import to_text
+
+    return f"{to_text(data)}\n".encode()
+
+
+def _check_target(target: Path, settings: EncodeOptions) -> None:
+    if target.suffix.lower() in PHOTO_SUFFIXES | VIDEO_SUFFIXES | {".wav"}:
         raise ValueError(f"{target} would hold a face stream, so name it .face; face-decode makes pictures and video")
     files.check_output(target, settings.force)
 
 
-def _refuse_photo_options(settings: Settings) -> None:
+def _refuse_photo_options(settings: EncodeOptions) -> None:
     options.refuse({"--bytes": settings.budget, "--face": settings.face, "--landmarks": settings.landmarks}, "video")

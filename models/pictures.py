@@ -5,7 +5,7 @@ import io
 import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,6 +14,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from .arrays import Picture
 from .media.captions import one_line
+from .media.picture_colour import in_srgb
+from .media.picture_sequences import is_picture_sequence
 
 Source = str | Path | bytes | BinaryIO
 
@@ -33,7 +35,9 @@ SUFFIXES = {
     ".pgm": "PPM",
     ".gif": "GIF",
 }
-_READ = ("JPEG", "PNG", "BMP", "PPM", "GIF", "HEIF", "WEBP", "AVIF", "TIFF")
+_READ = ("JPEG", "PNG", "BMP", "PPM", "GIF", "HEIF", "WEBP", "AVIF", "TIFF", "JPEG2000", "QOI", "PSD")
+_UNREAD = {b"\xff\x0a": "JPEG XL", b"\0\0\0\x0cJXL ": "JPEG XL", b"II\xbc": "JPEG XR", b"%PDF": "PDF"}
+_JPEG_END = b"\xff\xd9"
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")  # further frames in the other formats are pages, depth maps or previews
 _EXIF_DESCRIPTION, _TIFF_XMP = 0x010E, 0x02BC
 _XMP = (
@@ -48,36 +52,37 @@ def read_picture(source: Source, *, enough: int | None = None) -> Picture:
 
     With `enough`, a large photo is shrunk by a whole factor that keeps its shorter side at least that long.
     """
-    with _opened(source) as image:
+    with _as_file(source) as file, _opened(file) as image:
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        if enough:
-            image.draft(None, (enough, enough))
-        ImageOps.exif_transpose(image, in_place=True)
-        flat = _eight_bit(image)
-        if enough and min(flat.size) >= 2 * enough:
-            flat = flat.reduce(min(flat.size) // enough)
-        return np.array(_srgb(flat, image.info.get("icc_profile")))
+        try:
+            return _pixels(image, file, enough)
+        except OSError:
+            if image.format != "JPEG" or (picture := _without_end_marker(file, enough)) is None:
+                raise
+            return picture
 
 
 def is_still_picture(source: Source) -> bool:
     """Whether this is a photo, and not a clip or something else. A file object is left where it was."""
-    start = source.tell() if isinstance(source, io.IOBase) else 0
-    try:
-        with _opened(source) as image:
-            return not (image.format in _ANIMATED and getattr(image, "is_animated", False))
-    except _NoPictureError:
-        return False
-    finally:
-        if isinstance(source, io.IOBase):
-            source.seek(start)
+    with _as_file(source) as file:
+        start = file.tell()
+        try:
+            with _opened(file) as image:
+                if image.format in _ANIMATED and getattr(image, "is_animated", False):
+                    return False
+            return not is_picture_sequence(file)
+        except _NoPictureError:
+            return False
+        finally:
+            file.seek(start)
 
 
 def has_picture_signature(head: bytes) -> bool:
     """Whether a file that starts with these bytes is in a picture format, still or animated."""
     _load_formats()
     Image.init()
-    return any(accepts(head) for name in _READ if (accepts := Image.OPEN[name][1]))
+    return head.startswith(tuple(_UNREAD)) or any(accepts(head) for name in _READ if (accepts := Image.OPEN[name][1]))
 
 
 def picture_bytes(picture: Picture, suffix: str, comment: str | None = None, *, caption: str | None = None) -> bytes:
@@ -132,43 +137,51 @@ def _load_formats() -> None:
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[Image.Image]:
+def _as_file(source: Source) -> Iterator[BinaryIO]:
+    if isinstance(source, str | Path):
+        with Path(source).open("rb") as file:
+            yield file
+    elif isinstance(source, bytes):
+        yield io.BytesIO(source)
+    else:
+        yield source if source.seekable() else io.BytesIO(source.read())
+
+
+@contextmanager
+def _opened(file: BinaryIO) -> Iterator[Image.Image]:
     """Open a picture, and turn the many errors of Pillow's decoders into one kind."""
+    file.seek(0)
+    head = file.read(16)
+    for signature, name in _UNREAD.items():
+        if head.startswith(signature):
+            raise ValueError(f"{name} is not read: save the picture as JPEG or PNG")
     _load_formats()
     try:
         with (
             warnings.catch_warnings(action="ignore"),  # about odd metadata, which we do not use
-            Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=_READ) as image,
+            Image.open(file, formats=_READ) as image,
         ):
             yield image
     except UnidentifiedImageError:
-        raise _NoPictureError("not a JPEG, PNG, WebP, HEIC, AVIF, BMP, TIFF, GIF, PPM or PGM picture") from None
+        raise _NoPictureError("not a JPEG, PNG, WebP, HEIC or other picture that we read") from None
     except Image.DecompressionBombError:
         raise ValueError(f"the picture has more than {MAX_PIXELS // 10**6} million pixels") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        if isinstance(error, OSError) and error.filename:
-            raise
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError) as error:
         raise ValueError(f"the picture is damaged or cut short ({str(error).strip()})") from error
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """An opaque grey, RGB or CMYK picture. Pillow's own conversion clips deep greys and shows what alpha hides."""
-    if image.mode.startswith("I") or image.mode == "F":
-        levels = np.asarray(image, np.float32)
-        white = 65535 if image.mode != "F" else 255 if levels.max() > 2 else 1
-        return Image.fromarray(np.clip(levels * (255 / white) + 0.5, 0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        layer, backdrop = image.convert("RGBA"), Image.new("RGB", image.size, "white")
-        backdrop.paste(layer, mask=layer)
-        return backdrop
-    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
+def _pixels(image: Image.Image, file: BinaryIO, enough: int | None) -> Picture:
+    if enough:
+        image.draft(None, (enough, enough))
+    ImageOps.exif_transpose(image, in_place=True)
+    file.seek(0)
+    return in_srgb(image, file.read(2**16), max(min(image.size) // enough, 1) if enough else 1)
 
 
-def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    if profile:
-        from PIL import ImageCms
-
-        with suppress(ImageCms.PyCMSError):  # viewers too ignore a profile that is broken or for another mode
-            srgb = ImageCms.createProfile("sRGB")
-            return ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-    return image if image.mode == "RGB" else image.convert("RGB")
+def _without_end_marker(file: BinaryIO, enough: int | None) -> Picture | None:
+    """A JPEG that lacks only its last two bytes. Every pixel is there if no pixel depends on what would follow."""
+    file.seek(0)
+    data = file.read().rstrip(b"\xff")
+    copies = (io.BytesIO(data + filler + _JPEG_END) for filler in (b"", b"\xaa\x55" * 32))
+    plain, filled = (_pixels(Image.open(copy), copy, enough) for copy in copies)
+    return plain if np.array_equal(plain, filled) else None

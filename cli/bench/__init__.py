@@ -1,6 +1,5 @@
 """face-bench: measure the codec beside its peers, and write the report."""
 
-import os
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...models.workers import MAX_WORKERS, core_count
 from ..common import commands, options
 from ..common.batch import use_one_thread
 from ..common.files import check_output, write_file
@@ -58,7 +58,9 @@ _compared = options.together(
     options.model,
     click.option("--peer", "peers", multiple=True, metavar="NAME", help="Only this peer; may be repeated."),
     click.option("--every", type=click.IntRange(1), default=1, metavar="N", help="Take only every Nth file."),
-    click.option("--jobs", type=click.IntRange(1, 61), metavar="N", help="Processes to use (default: one a core)."),
+    click.option(
+        "--jobs", type=click.IntRange(1, MAX_WORKERS), metavar="N", help="Processes to use (default: one a core)."
+    ),
 )
 
 
@@ -91,7 +93,7 @@ class _Run:
         for suffix in REPORT_SUFFIXES if self.output.is_dir() else ():
             check_output(self._path(suffix), self.force)
         with progress_bars(self.quiet) as progress:
-            yield Runner(self.output / "cache", self.jobs or min(os.cpu_count() or 1, 61), progress)
+            yield Runner(self.output / "cache", self.jobs or core_count(), progress)
 
     def deliver(self, report: "Report") -> None:
         from rich.console import Console

@@ -1,20 +1,21 @@
 """Many files in one call: on all cores, with progress, and going on past a bad one."""
 
 import errno
+import json
 import os
-import signal
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import NoReturn
 
 import click
 
+from ...models.workers import core_count, in_workers
+from .commands import DAMAGED, FAILED
 from .files import STANDARD
 from .printing import explain, say
-from .progress import Report, progress_bars
-from .signals import INTERRUPTED
+from .progress import Report, no_progress, progress_bars
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Outcome:
     summary: str | None  # None: nothing was written
     notes: Sequence[str] = ()
     faults: Sequence[str] = ()
+    figures: Mapping[str, object] = field(default_factory=dict)  # for --json
 
 
 Work = Callable[[Path, Path, Report], Outcome]  # from an input, to an output
@@ -35,49 +37,43 @@ def use_one_thread() -> None:
         os.environ.setdefault(name, "1")
 
 
-def run_batch(work: Work, sources: Sequence[Path], targets: Sequence[Path], quiet: bool) -> None:
-    """Do the work for each pair, report in the order given, and exit with 1 if any failed."""
-    context = click.get_current_context()
-    failures = 0
-    with progress_bars(quiet) as progress, closing(_outcomes(work, sources, targets, progress)) as outcomes:
-        for done, (source, outcome) in enumerate(zip(sources, outcomes, strict=True), 1):
-            for remark in [*(() if quiet else outcome.notes), *outcome.faults]:
-                name = "standard input" if source == STANDARD else source
-                say(f"{context.command.name}: {name}: {remark.removeprefix(f'{source}: ')}")
-            if outcome.summary is None:
-                failures += 1
-            elif not quiet:
-                say(outcome.summary)
-            if len(sources) > 1:
-                progress("files", done, len(sources))
+def run_batch(work: Work, sources: Sequence[Path], targets: Sequence[Path], quiet: bool, as_json: bool = False) -> None:
+    """Do the work for each pair, report in the order given, and exit with a status that tells of any fault."""
+    failures = damaged = 0
+    workers = min(core_count(), len(sources))
+    with progress_bars(quiet) as progress:
+        pairs = list(zip(sources, targets, strict=True))
+        calls = [partial(_attempt, work, *pair, progress if workers == 1 else no_progress) for pair in pairs]
+        with closing(in_workers(calls, workers)) as outcomes:
+            for done, (outcome, pair) in enumerate(zip(outcomes, pairs, strict=True), 1):
+                report(outcome, *pair, quiet, as_json)
+                failures += outcome.summary is None
+                damaged += bool(outcome.faults)
+                if len(sources) > 1:
+                    progress("files", done, len(sources))
+    end_batch(failures, len(sources))
+    if damaged:
+        click.get_current_context().exit(DAMAGED)
+
+
+def report(outcome: Outcome, source: Path, target: Path, quiet: bool, as_json: bool) -> None:
+    for remark in [*(() if quiet else outcome.notes), *outcome.faults]:
+        name = "standard input" if source == STANDARD else source
+        say(f"{click.get_current_context().command.name}: {name}: {remark.removeprefix(f'{source}: ')}")
+    if outcome.summary and not quiet:
+        say(outcome.summary)
+    if as_json:
+        error = "; ".join(fault.removeprefix(f"{source}: ") for fault in outcome.faults)
+        result = {"error": error} if outcome.summary is None else {"output": str(target), **outcome.figures}
+        click.echo(json.dumps({"input": str(source), **result}))
+
+
+def end_batch(failures: int, count: int) -> None:
     if failures:
-        if len(sources) > 1:
-            say(f"{context.command.name}: {failures} of {len(sources)} files failed")
-        context.exit(1)
-
-
-def _outcomes(
-    work: Work, sources: Sequence[Path], targets: Sequence[Path], progress: Report
-) -> Generator[Outcome, None, None]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, len(sources), 61)  # Windows waits on no more
-    if workers == 1:
-        yield from (_attempt(work, *pair, progress) for pair in zip(sources, targets, strict=True))
-        return
-
-    import multiprocessing
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-
-    with ProcessPoolExecutor(workers, initializer=_start_worker) as pool:
-        try:
-            jobs = [pool.submit(_attempt_in_worker, work, *pair) for pair in zip(sources, targets, strict=True)]
-            yield from (job.result() for job in jobs)
-        except BrokenProcessPool:
-            raise OSError("a worker process died, perhaps for lack of memory") from None
-        except BaseException:
-            for worker in multiprocessing.active_children():
-                worker.terminate()
-            raise
+        context = click.get_current_context()
+        if count > 1:
+            say(f"{context.command.name}: {failures} of {count} files failed")
+        context.exit(FAILED)
 
 
 def _attempt(work: Work, source: Path, target: Path, progress: Report) -> Outcome:
@@ -87,24 +83,3 @@ def _attempt(work: Work, source: Path, target: Path, progress: Report) -> Outcom
         if isinstance(error, OSError) and error.errno == errno.EPIPE:
             raise
         return Outcome(None, faults=[explain(error)])
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent takes Ctrl-C, and terminates its workers
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-def _attempt_in_worker(work: Work, source: Path, target: Path) -> Outcome:
-    """Being terminated in the middle of a file unwinds the work, which removes what is unfinished."""
-
-    def stop(*_: object) -> NoReturn:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    try:
-        signal.signal(signal.SIGTERM, stop)
-        outcome = _attempt(work, source, target, lambda label, done, total: None)
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    except KeyboardInterrupt:
-        os._exit(INTERRUPTED)  # the pool would catch it and hand us the next file
-    return outcome

@@ -5,12 +5,15 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
+from ...models.folders import files_in
+
 STANDARD = Path("-")
+DECODED = ".decoded"  # marks a picture or a clip that face-decode left beside its stream
 SIGNATURE_BYTES = 16  # enough to tell every kind of input from the others
 
 
@@ -41,6 +44,25 @@ def open_input(path: Path) -> io.BufferedReader:
         return io.BufferedReader(_Pipe(cast(io.BufferedReader, sys.stdin.buffer)))
     stream = path.open("rb")
     return stream if stream.seekable() else io.BufferedReader(_Pipe(stream))
+
+
+def expand_folders(inputs: Sequence[Path], suffixes: Collection[str], kind: str) -> list[Path]:
+    """The inputs, with each folder replaced by the files of this kind in it and below it."""
+    paths = []
+    for path in inputs:
+        if path == STANDARD or not path.is_dir():
+            paths.append(path)
+        elif found := [file for file in files_in(path, suffixes) if not file.stem.endswith(DECODED)]:
+            paths += found
+        else:
+            raise ValueError(f"{path} holds no {kind}")
+    return paths
+
+
+def make_output_folder(inputs: Sequence[Path], output: Path | None) -> None:
+    """A folder goes to a folder, however few files it holds."""
+    if output and not (output.suffix or is_stream(output)) and any(path.is_dir() for path in inputs):
+        output.mkdir(exist_ok=True)
 
 
 def output_paths(inputs: Sequence[Path], output: Path | None, namer: Callable[[Path], str]) -> list[Path]:

@@ -47,6 +47,14 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function
     return decorate
 
 
+def _output_rate(ctx: click.Context, param: click.Parameter, fps: int | None) -> int | None:
+    if fps is None:
+        return None
+    from ...codec.decoder.video_file import OUTPUT_RATES
+
+    return int(click.IntRange(OUTPUT_RATES[0], OUTPUT_RATES[-1]).convert(fps, param, ctx))
+
+
 PATH = Location()
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -85,6 +93,9 @@ camera = click.option(
     flag_value=0,
     metavar="[N]",
     help="Take video from a camera (the first, or number N) until Ctrl-C.",
+)
+output_fps = click.option(
+    "--fps", type=int, callback=_output_rate, metavar="N", help="Interpolate video to this many frames a second."
 )
 size = click.option(
     "--size", type=click.IntRange(16, 4096), default=256, metavar="N", help="The longer side in pixels (default 256)."

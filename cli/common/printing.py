@@ -1,12 +1,18 @@
 """Lines for the user. They go to standard error, which leaves standard output to data."""
 
 import sys
+import unicodedata
 from contextlib import suppress
+
+_JOINERS = "\u200c\u200d"  # which Persian and Indic names need
 
 
 def printable(text: str) -> str:
-    """Text, such as a file's name, that cannot steer the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+    """Text, such as a file's name or a caption, that cannot steer the terminal."""
+    return "".join(
+        letter if letter.isprintable() or letter in _JOINERS or unicodedata.category(letter) == "Zs" else "?"
+        for letter in text
+    )
 
 
 def say(text: str) -> None:

@@ -7,11 +7,15 @@ from contextlib import contextmanager
 Report = Callable[[str, int, int | None], None]
 
 
+def no_progress(label: str, done: int, total: int | None) -> None:
+    pass
+
+
 @contextmanager
 def progress_bars(quiet: bool = False) -> Iterator[Report]:
     """Give a function of (label, done, total) that draws one bar per label. The total may be unknown."""
     if quiet or not sys.stderr.isatty():
-        yield lambda label, done, total: None
+        yield no_progress
         return
 
     from rich import progress

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Array, Floats
 from ..extras import FEWEST_POINTS, MAX_POINTS
 from .matfile import numeric_arrays
 
@@ -34,9 +34,15 @@ def read_landmarks(path: Path, picture_shape: Sequence[int]) -> Floats:
     height, width = picture_shape[:2]
     points = annotation.points * (width, height) if annotation.relative else annotation.points
     # A chin may be cut off by the frame, but a point half a picture away belongs to some other picture.
-    if (astray := np.flatnonzero((np.abs(points / (width, height) - 0.5) > 1).any(axis=1))).size:
-        where = f"line {annotation.lines[astray[0]]}" if annotation.lines else f"point {astray[0] + 1}"
-        raise ValueError(f"{path}: {where}: the point lies far outside the {width}x{height} picture")
+    astray = (np.abs(points / (width, height) - 0.5) > 1).any(axis=1)
+    for faulty, fault in (
+        (_hidden(annotation.points), "the point is marked as hidden, and every landmark needs its place"),
+        (astray, f"the point lies far outside the {width}x{height} picture"),
+    ):
+        if faulty.any():
+            first = int(faulty.argmax())
+            where = f"line {annotation.lines[first]}" if annotation.lines else f"point {first + 1}"
+            raise ValueError(f"{path}: {where}: {fault}")
     if np.linalg.eigvalsh(np.cov(points.T))[0] < 1:
         raise ValueError(f"{path}: the points lie on one line or within a pixel or two, so they outline no face")
     return points
@@ -67,6 +73,12 @@ def parse_annotation(data: bytes, suffix: str) -> Annotation:
 def pts_text(points: Floats) -> str:
     rows = "".join(f"{x:.3f} {y:.3f}\n" for x, y in points)
     return f"version: 1\nn_points: {len(points)}\n{{\n{rows}}}\n"
+
+
+def _hidden(points: Floats) -> Array:
+    """Tools write 0,0 or -1,-1 for a point that was not seen. Some layouts do hold the corners, but then all four."""
+    corner = (points[:, 0] == points[:, 1]) & (points[:, 0] <= 0)
+    return np.asarray(corner & ~(points[~corner] == 0).any(axis=0).all() & ~corner.all())
 
 
 def _meaningful_lines(data: bytes) -> Iterator[Line]:

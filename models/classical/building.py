@@ -10,7 +10,8 @@ from ..appearance.mesh import triangulate
 from ..appearance.shape import align, procrustes, similarity, to_complex, to_points
 from ..arrays import Floats, Progress
 from ..training.pca import principal_modes
-from ..training.photos import Photo, counted
+from ..training.photos import Photo
+from ..training.progress import counted
 from .appearance import Appearance, Modes, lighting_of
 from .frame import LARGEST_FACE, Frame
 from .robust import mend_outliers

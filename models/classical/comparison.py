@@ -9,7 +9,8 @@ import numpy as np
 from ..analysis.pyramid import close_up
 from ..appearance.shape import align
 from ..arrays import Progress
-from ..training.photos import Photo, counted
+from ..training.photos import Photo
+from ..training.progress import counted
 from .building import Recipe, build_appearance
 from .errors import photo_errors
 from .warps import WARPS

@@ -12,7 +12,8 @@ from ..arrays import Floats, Picture, Progress
 from ..finder import MIN_PRESENCE
 from ..tracking.networks import Square, locate
 from ..training.pca import principal_modes
-from ..training.photos import Photo, counted
+from ..training.photos import Photo
+from ..training.progress import counted
 
 MAX_PHOTOS = 300
 SAMPLES, MAX_COPIES = 1400, 24  # displaced shapes per stage, and per photo

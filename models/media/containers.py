@@ -14,6 +14,7 @@ MAX_FRAME_PIXELS = 8192 * 8192
 _NO_CLIP = "not a picture or a video in any format that we read"
 # PyAV 18 stops at a title that is not UTF-8 unless told otherwise; PyAV 19 has dropped that option.
 _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+_PICTURE_SEQUENCES = ("mjpeg", "png", "ppm", "pgm", "bmp", "gif")
 _UNREAD = {
     "tty": _NO_CLIP,  # FFmpeg would draw a text file as a film
     "webp_pipe": "FFmpeg does not read animated WebP: save it as GIF or MP4",
@@ -44,9 +45,10 @@ def video_track(container: InputContainer) -> av.VideoStream:
         raise ValueError("the file holds no video")
     track = max(tracks, key=lambda each: (not _is_one_picture(each), _is_default(each), _pixels(each)))
     decoder = track.codec_context
-    if container.format.name.endswith("_pipe") and decoder is None:
-        kind = container.format.long_name.removeprefix("piped ").removesuffix(" sequence").upper()
-        raise ValueError(f"{kind} pictures are not read: save it as PNG or JPEG")
+    if container.format.name == "image2" or container.format.name.endswith("_pipe"):
+        kind = decoder.codec.canonical_name if decoder else container.format.name.removesuffix("_pipe")
+        if kind not in _PICTURE_SEQUENCES:
+            raise ValueError(f"{kind.upper()} is not read: save the picture as JPEG or PNG")
     if decoder is None:
         raise ValueError("FFmpeg has no decoder for this video's codec")
     if _pixels(track) > MAX_FRAME_PIXELS:

@@ -1,12 +1,11 @@
 """The photos of a folder, each with its landmarks. A folder may be larger than memory."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,12 +13,13 @@ from .. import pictures
 from ..arrays import Floats, Picture, Progress
 from ..classical import annotations
 from ..finder import find_subject, turned_back
+from ..folders import PHOTO_SUFFIXES, files_in
+from .progress import counted
 
 MAX_PHOTOS = 10_000
 MAX_HELD_BYTES = 256 << 20  # of pixels; further photos are read again for each pass
-PHOTO_SUFFIXES = {*pictures.SUFFIXES, ".heif", ".jfif", ".jpe", ".pnm"}
+UNREAD_ANNOTATIONS = (".xml", ".json", ".ljson", ".csv", ".txt", ".npy", ".npz", ".tps", ".tem", ".lm2")
 
-Item = TypeVar("Item")
 Note = Callable[[str], None]
 
 
@@ -47,11 +47,7 @@ def gather(
     """The photos in a folder and below it. Where any has a landmark file, those that have none are left out."""
     if not folder.is_dir():
         raise NotADirectoryError(f"{folder} is not a folder")
-    files = sorted(
-        path
-        for path in folder.rglob("*")
-        if not any(part.startswith(".") for part in path.relative_to(folder).parts) and path.is_file()
-    )
+    files = files_in(folder)
     paths = [path for path in files if path.suffix.lower() in PHOTO_SUFFIXES]
     marks = _paired(paths, [path for path in files if use_annotations and path.suffix.lower() in annotations.SUFFIXES])
     for pattern in (*only, *leave_out):
@@ -62,6 +58,10 @@ def gather(
         raise ValueError(f"{folder} holds no photos to use")
     if len(paths) > MAX_PHOTOS:
         raise ValueError(f"{folder} holds {len(paths):,} photos, and a model takes {MAX_PHOTOS:,} at most")
+
+    if use_annotations and not marks and (unread := [f for f in files if f.suffix.lower() in UNREAD_ANNOTATIONS]):
+        others = f", nor {len(unread) - 1} more like it" if len(unread) > 1 else ""
+        note(f"{unread[0]} is not read{others}: landmark files are ASF, PTS or MAT, so the landmarks are searched for")
 
     photos: list[Photo] = []
     held = 0
@@ -121,13 +121,6 @@ def person_of(path: Path, folder: Path) -> str:
     if path.parent != folder:
         return path.parent.relative_to(folder).as_posix()
     return re.split(r"(?<=.)[-_ (]+\d|(?<=[^\W\d])\d+$", path.stem)[0]
-
-
-def counted(items: Sequence[Item], label: str, progress: Progress | None) -> Iterator[Item]:
-    for done, item in enumerate(items, 1):
-        yield item
-        if progress:
-            progress(label, done, len(items))
 
 
 def _tracked(path: Path, picture: Picture, load: Callable[[], Picture], face: int | None = None) -> Photo:

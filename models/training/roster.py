@@ -13,7 +13,8 @@ from ..appearance.geometry import POSE
 from ..appearance.roster import Roster
 from ..arrays import Floats, Progress
 from ..model import Model
-from .photos import Photo, counted, person_of
+from .photos import Photo, person_of
+from .progress import counted
 
 MODES = 1024  # finer ones hardly recur from photo to photo
 BAND_EDGES = (0, 4, 16, 64, 256)  # modes within a band are taken to be equally personal

@@ -66,7 +66,7 @@ def test_video_on_a_pipe_is_y4m_at_the_rate_asked(run, video):
 def test_a_cut_recording_decodes_as_far_as_it_is_sound(run, video):
     Path("cut.face").write_bytes(video[:-100])
     result = run("face-decode", "cut.face", "-o", "cut.y4m", "--size", 32, "-q")
-    assert result.exit_code == 0
+    assert result.exit_code == 3
     assert result.stderr.startswith("face-decode: cut.face: ")
     assert 0 < len(frames_in("cut.y4m")[1]) < 20
 
@@ -89,6 +89,21 @@ def test_the_output_must_be_of_the_streams_kind(run):
     assert "a picture cannot be saved as '.mp4'" in run("face-decode", "a.face", "-o", "x.mp4").stderr
     assert "a video cannot be saved as '.png'" in run("face-decode", "b.face", "-o", "x.png").stderr
     assert {path.name for path in Path().iterdir()} == {"a.face", "b.face"}
+
+
+def test_a_folder_is_decoded_into_a_new_one(run):
+    assert run("face-decode", ".", "-o", "out", "--size", 32).exit_code == 0
+    assert sorted(path.name for path in Path("out").iterdir()) == ["a.png", "b.mp4"]
+    assert run("face-decode", "out").stderr == "face-decode: out holds no .face files\n"
+
+
+def test_info_takes_many_files_and_goes_on_past_a_bad_one(run, still):
+    Path("aa.face").write_bytes(still[:-9])
+    result = run("face-info", ".", "--json")
+    good, bad, video = map(json.loads, result.stdout.splitlines())
+    assert good == {"input": "a.face", **codec.describe(still)}
+    assert (list(bad), video["kind"], result.exit_code) == (["input", "error"], "video", 1)
+    assert run("face-info", "a.face", "b.face").stdout.count("input  ") == 2
 
 
 @pytest.mark.parametrize("name", ["a.face", "b.face"])

@@ -1,13 +1,17 @@
 import base64
 import io
+import itertools
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from made_media import piped
 from PIL import Image
 
 from facewire import codec
+from facewire.cli.common.media import open_media
 from facewire.models import clips
 from facewire.models.classical.annotations import read_landmarks
 from facewire.models.clip_writer import clip_writer
@@ -40,7 +44,7 @@ def frames_in(data):
 
 def test_a_photo_becomes_one_packet_and_one_line(run, photo, portrait):
     result = run("face-encode", photo)
-    still = codec.encode_still(portrait)
+    still = codec.encode_still(portrait, 231)
     assert Path("a.face").read_bytes() == still.data
     assert result.stderr == f"a.face: {len(still.data)} bytes, k = {still.k}, {still.quality:.1f} dB\n"
 
@@ -57,7 +61,7 @@ def test_landmarks_come_from_a_file(run, photo, portrait):
     rows = "".join(f"{x + 1} {y + 1}\n" for x, y in points)
     Path("a.pts").write_text(f"version: 1\nn_points: {len(points)}\n{{\n{rows}}}\n")
     assert run("face-encode", photo, "--landmarks", "a.pts").exit_code == 0
-    marked = codec.encode(portrait, landmarks=read_landmarks(Path("a.pts"), portrait.shape))
+    marked = codec.encode(portrait, 231, landmarks=read_landmarks(Path("a.pts"), portrait.shape))
     assert Path("a.face").read_bytes() == marked != codec.encode(portrait)
 
 
@@ -82,6 +86,41 @@ def test_a_bad_file_does_not_stop_a_batch(run, photo):
     assert list(Path("out").iterdir()) == [Path("out/a.face")]
 
 
+def test_a_folder_is_reported_as_json(run, photo, portrait):
+    Path("cards/b").mkdir(parents=True)
+    for name in ("cards/a.JPG", "cards/b/c.jpeg", "cards/._a.jpg", "cards/a.decoded.png", "cards/Thumbs.db"):
+        shutil.copy(photo, name)
+    Image.new("RGB", (200, 200), "grey").save("cards/wall.png")
+    result, still = run("face-encode", "cards", "-o", "out", "--json", "-q"), codec.encode_still(portrait, 231)
+    first, second, wall = map(json.loads, result.stdout.splitlines())
+    figures = {"bytes": len(still.data), "k": still.k, "quality": pytest.approx(still.quality, abs=0.01)}
+    assert first == {"input": str(Path("cards/a.JPG")), "output": str(Path("out/a.face")), **figures}
+    assert Path(second["output"]).read_bytes() == still.data
+    assert (list(wall), wall["error"][:7], result.exit_code) == (["input", "error"], "no face", 1)
+
+
+def test_a_caption_reaches_the_terminal_and_the_picture_as_text(run, photo):
+    assert run("face-encode", photo, "--caption", "Zoë\x1b[2J\n李\u3000明").exit_code == 0
+    assert 'caption "Zoë?[2J?李\u3000明"' in run("face-decode", "a.face").stderr
+    assert " Zoë?[2J?李\u3000明\n" in run("face-info", "a.face").stdout
+    with Image.open("a.decoded.png") as image:
+        assert image.text["Title"] == "Zoë [2J 李\u3000明"
+
+
+@pytest.mark.parametrize("name", ["JPEG", "PNG", "PPM", "BMP"])
+def test_pictures_in_a_pipe_are_video_from_the_start(talk, monkeypatch, name):
+    film = io.BytesIO()
+    for frame in talk * 20:
+        Image.fromarray(frame).save(film, name)
+    pipe = piped(film.getvalue())
+    monkeypatch.setattr("facewire.cli.common.media.open_input", lambda path: pipe)
+    with open_media(Path("-")) as (file, is_photo), clips.open_clip(file, 25) as clip:
+        frames = list(itertools.islice(clip, 20))
+        assert pipe.read(1)  # a camera's never end
+    assert not is_photo
+    assert np.abs(np.array(frames, int) - talk).mean() < 5
+
+
 def test_nothing_is_replaced_without_force(run, photo):
     Path("a.face").write_bytes(b"old")
     assert run("face-encode", photo).stderr == "face-encode: a.jpg: a.face exists; -f replaces it\n"
@@ -98,6 +137,8 @@ def test_nothing_is_replaced_without_force(run, photo):
         ("b.mp4 --bytes 233", "--bytes does not apply to a video; its size is set by --bitrate"),
         ("b.mp4 --expect-loss nan", "'nan' is not a number"),
         ("a.jpg --bytes 23", "23 is not in the range 24<=x<=4000"),
+        ("a.jpg --json -o -", "--json takes standard output"),
+        (f"a.jpg --caption {'é' * 41}", "at most 80 bytes of UTF-8, not 82"),
         ("a.jpg -o c.png", "c.png would hold a face stream"),
         ("a.jpg -o new/", "the folder new/ does not exist"),
         ("a.jpg --camera", "Give either INPUT or --camera"),

@@ -241,6 +241,7 @@ def test_a_pipe_gives_each_frame_before_the_next_is_written():
         ("empty.mp4", b"", "not a picture or a video"),
         ("notes.txt", b"Dear diary,\n" * 200, "not a picture or a video"),
         ("list.m3u8", b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\na.ts\n#EXT-X-ENDLIST\n", "not a picture or a"),
+        ("a.pam", b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 1\nMAXVAL 255\nTUPLTYPE GRAYSCALE\nENDHDR\n0", "PAM is not read"),
         ("bare.y4m", b"YUV4MPEG2 W16 H16 F10:1\n", "the video has no frames"),
         ("huge.y4m", b"YUV4MPEG2 W9000 H9000 F10:1\nFRAME\n", "more than the limit of 8192x8192"),
         ("slow.y4m", b"YUV4MPEG2 W2 H2 F1:9999 Cmono\nFRAME\n0000", "jump by more than 10 minutes"),

@@ -4,8 +4,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image, ImageCms
+from made_media import as_hdr
+from PIL import Image, ImageCms, PngImagePlugin
 
+from facewire.models.media.tone_mapping import HLG, PQ
 from facewire.models.pictures import (
     RECONSTRUCTION,
     SUFFIXES,
@@ -111,10 +113,55 @@ def test_animations_are_clips_and_pages_are_not(image):
     assert kinds == {"GIF": False, "PNG": False, "TIFF": True, "MPO": True}
 
 
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_needs_every_pixel_but_no_end_marker(image, options):
+    data = saved(image, "JPEG", **options)
+    for missing in (1, 2):
+        assert np.array_equal(read_picture(data[:-missing]), read_picture(data))
+    for missing in (12, 100, len(data) // 2):
+        with pytest.raises(ValueError, match="damaged or cut short"):
+            read_picture(data[:-missing])
+
+
+@pytest.mark.parametrize(("name", "options"), [("JPEG2000", {}), ("JPEG2000", {"no_jp2": True}), ("QOI", {})])
+def test_formats_that_are_only_read(image, name, options):
+    data = saved(image, name, **options)
+    assert is_still_picture(data)
+    assert difference(read_picture(data), image) == 0
+
+
+@pytest.mark.parametrize("start", [b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"])
+def test_jpeg_xl_is_named(start):
+    for read in (read_picture, is_still_picture):
+        with pytest.raises(ValueError, match="^JPEG XL is not read"):
+            read(start + bytes(100))
+
+
+@pytest.mark.parametrize("transfer", [PQ, HLG])
+@pytest.mark.parametrize("name", ["PNG", "HEIF", "AVIF"])
+def test_an_hdr_photo_has_the_colours_of_the_ordinary_one(image, name, transfer):
+    signal = Image.fromarray((as_hdr(np.array(image), transfer) * 255).round().astype(np.uint8))
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"cICP", bytes([9, transfer, 0, 1]))
+    tags = {"color_primaries": 9, "transfer_characteristics": transfer, "save_nclx_profile": True, "chroma": 444}
+    data = saved(signal, name, pnginfo=chunks, quality=100, subsampling="4:4:4", **tags)
+    if name == "AVIF":
+        data = data.replace(b"nclx\0\x01\0\x0d", b"nclx\0\x09\0" + bytes([transfer]))
+    assert difference(read_picture(data), image) < 3 < 10 < difference(np.array(signal), image)
+
+
+def test_jpegs_in_a_row_are_a_clip_and_a_photo_with_trailers_is_not(image):
+    frame, preview = saved(image, "JPEG"), saved(image.reduce(2), "JPEG")
+    assert not is_still_picture(frame * 3)
+    assert not is_still_picture(b"\r\n--frame\r\nContent-Type: image/jpeg\r\n\r\n".join([frame] * 3))
+    assert is_still_picture(frame + frame + preview + preview)
+    assert is_still_picture(saved(image, "MPO", save_all=True, append_images=[image] * 3))
+
+
 def test_refusals(image, talk_path):
     assert not is_still_picture(talk_path)
     with pytest.raises(ValueError, match="not a JPEG, PNG, "):
-        read_picture(b"%PDF-1.7")
+        read_picture(b"Dear diary")
     with pytest.raises(ValueError, match="the picture is damaged or cut short"):
         read_picture(saved(image, "JPEG")[:2000])
     for side in (16000, 90000):

@@ -48,6 +48,14 @@ def test_photos_that_are_left_out_are_named(folder):
     ]
 
 
+def test_landmarks_in_another_format_are_named(tmp_path, portrait):
+    (tmp_path / "a.png").write_bytes(picture_bytes(portrait, ".png"))
+    (tmp_path / "training.xml").write_text("<dataset><images><image file='a.png'/></images></dataset>")
+    notes = []
+    gather(tmp_path, note=notes.append)
+    assert [note.partition(": ")[0] for note in notes] == [f"{tmp_path / 'training.xml'} is not read"]
+
+
 def test_a_sideways_photo_is_turned_and_its_landmarks_turn_back(tmp_path, portrait):
     (tmp_path / "a.png").write_bytes(picture_bytes(portrait, ".png"))
     (tmp_path / "b.png").write_bytes(picture_bytes(np.rot90(portrait), ".png"))
@@ -64,6 +72,8 @@ def test_a_sideways_photo_is_turned_and_its_landmarks_turn_back(tmp_path, portra
         ("01.asf", ASF, "01.png has two landmark files, 01.asf and 01.pts"),
         ("01.jpg", "", "01.pts: it could belong to 01.jpg or 01.png"),
         ("02.pts", pts_text(np.array([[0, 0], [50, 0], [0, 50]])), "02.pts: 3 points, where .*00.pts has 22"),
+        ("02.pts", pts_text(np.array([[9, 9], [0, 0], [9, 50]])), "02.pts: line 5: the point is marked as hidden"),
+        ("02.pts", pts_text(np.array([[9, 9], [50, 0], [-1, -1]])), "02.pts: line 6: the point is marked as hidden"),
         ("02.png", "text", "02.png: not a JPEG, PNG"),
     ],
 )
