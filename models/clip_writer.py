@@ -142,7 +142,9 @@ class _VideoTrack:
         import av
         from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-        stream = container.add_stream(codec.name, rate, options=codec.options | (codec.live_options if live else {}))
+        stream = container.add_stream(
+            codec.name, rate, options={**codec.options, **(codec.live_options if live else {})}
+        )
         assert isinstance(stream, av.VideoStream)
         self.stream, self._container, self._reformatter = stream, container, VideoReformatter()
         encoder = stream.codec_context

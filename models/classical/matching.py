@@ -10,13 +10,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Picture
+from ..training.pca import principal_modes
 from .appearance import Appearance
 
 FARTHEST_FACE = 1.2  # from face space: what is left unexplained is then stronger than the mean face itself
-MIN_THRESHOLD = 0.4
+STRANGERS_NAMED = 0.02  # the share that the threshold is set to let through, at most
+MIN_THRESHOLD = 0.53
 ADDED_THRESHOLD = 0.8  # faces from outside the training set have their camera in common, and seem more alike
 MAX_THRESHOLD = 0.95
-MAX_COMPARED = 1000  # known faces that the threshold is learnt from
+FOLDS = 20
+FEWEST_TO_CALIBRATE = 4  # people
 
 
 @dataclass(frozen=True)
@@ -44,17 +47,13 @@ class Match:
 
 
 def enrol(model: Appearance, names: Sequence[str], people: Sequence[str], parameters: Floats) -> KnownFaces:
-    """The training faces, with a threshold that few of them reach against another person."""
-    weights = parameters * _scales(model)
-    weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-9)
-    some, whose = weights[:MAX_COMPARED], np.array(people[:MAX_COMPARED])
-    rivals = np.where(whose[:, None] != whose, some @ some.T, 0).max(axis=1, initial=0) if len(some) else [0]
-    threshold = float(np.clip(np.percentile(rivals, 90), MIN_THRESHOLD, MAX_THRESHOLD))
+    """The training faces, with a threshold that few strangers reach."""
+    weights, threshold = _unit(parameters * _scales(model.texture.variances)), _threshold(parameters, people)
     return KnownFaces(tuple(names), weights, np.zeros((0, model.frame.length), np.float16), threshold)
 
 
 def probe(model: Appearance, picture: Picture, landmarks: Floats) -> Probe:
-    face, scales = model.analyse(picture, landmarks), _scales(model)
+    face, scales = model.analyse(picture, landmarks), _scales(model.texture.variances)
     residual = (model.frame.sample(picture, landmarks) - face.offset) / face.gain - model.texture.rebuild(face.texture)
     weights, outside = face.texture * scales, residual * np.median(scales)
     length = max(float(np.sqrt(weights @ weights + outside @ outside)), 1e-9)
@@ -81,5 +80,42 @@ def with_face(known: KnownFaces, name: str, face: Probe) -> KnownFaces:
     return replace(known, names=(*known.names, name), weights=weights, residuals=residuals)
 
 
-def _scales(model: Appearance) -> Floats:
-    return np.asarray(model.texture.variances**-0.25, np.float32)
+def _threshold(parameters: Floats, people: Sequence[str]) -> float:
+    """The similarity that a new person is unlikely to reach, going by how near each known one comes to the others.
+
+    A few people cannot show how alike strangers may be, and their few modes tell faces apart less well. So there is a
+    floor that falls as they grow in number; it was fitted to galleries drawn from the IMM database.
+    """
+    from scipy.stats import t
+
+    names, person = np.unique(people, return_inverse=True)
+    count = len(names)
+    floor = float(np.clip(0.46 + 0.7 / max(count, 1), MIN_THRESHOLD, ADDED_THRESHOLD))
+    if count < FEWEST_TO_CALIBRATE:
+        return floor
+    folds = [person % FOLDS == fold for fold in range(min(count, FOLDS))]
+    nearest = np.concatenate([_as_strangers(parameters[fold], parameters[~fold]) for fold in folds])
+    scores = np.arctanh(np.minimum(nearest, 0.999))  # Fisher's transform makes them about normal
+    margin = t.ppf(1 - STRANGERS_NAMED, count - 1) * np.sqrt(1 + 1 / count)  # of a prediction interval
+    return float(np.clip(np.tanh(scores.mean() + margin * scores.std(ddof=1)), floor, MAX_THRESHOLD))
+
+
+def _as_strangers(faces: Floats, gallery: Floats) -> Floats:
+    """Each face's best similarity in a face space that is made without it. In their own, faces seem too unlike."""
+    mean = gallery.mean(axis=0)
+    faces, gallery = faces - mean, gallery - mean
+    vectors, variances = principal_modes(gallery, len(gallery) - 1)
+    if not len(variances):
+        return np.zeros(len(faces))
+    scales, inside = _scales(variances), faces @ vectors.T
+    outside = np.linalg.norm(faces - inside @ vectors, axis=1) * np.median(scales)
+    probes = _unit(np.column_stack([inside * scales, outside]))[:, :-1]
+    return np.asarray((probes @ _unit(gallery @ vectors.T * scales).T).max(axis=1))
+
+
+def _unit(rows: Floats) -> Floats:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9))
+
+
+def _scales(variances: Floats) -> Floats:
+    return np.asarray(variances**-0.25, np.float32)

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from ..arrays import Picture
+from ..arrays import Array, Picture
 from .tone_mapping import needs_mapping, tone_mapped
 
 MAX_STRETCH = 4  # of non-square pixels
@@ -22,7 +22,7 @@ class FrameConverter:
         self._is_y4m = track.container.format.name == "yuv4mpegpipe"
         self._size: tuple[int, int] | None = None
         self._rotation: int | None = None
-        self._display = np.eye(2)
+        self._display: Array = np.eye(2)
 
     def __call__(self, frame: av.VideoFrame) -> Picture:
         picture = self._upright(frame, self._rgb(frame))

@@ -51,13 +51,14 @@ def packets(container: InputContainer, video: av.VideoStream, sound: av.AudioStr
     try:
         for packet in container.demux([video, sound] if sound else [video]):
             clock, leader = (picture_clock, None) if packet.stream is video else (sound_clock, picture_clock)
-            unit = float(packet.stream.time_base or 1)
+            unit = float(packet.time_base or 1)
             if (packet.duration or 0) * unit > MAX_GAP:  # MP4 holds a leap as one long frame
                 packet.duration = 0
             if packet.dts is not None:
                 # Matroska stores no decoding times, and FFmpeg's guess at them lags behind a leap.
                 lags = packet.pts is not None and (packet.pts - packet.dts) * unit > MAX_GAP
-                clock.place((packet.pts if lags else packet.dts) * unit, (packet.duration or 0) * unit or usual, leader)
+                at = packet.pts if lags and packet.pts else packet.dts
+                clock.place(at * unit, (packet.duration or 0) * unit or usual, leader)
                 packet.dts += round(clock.offset / unit)
             if packet.pts is not None:
                 packet.pts += round(clock.offset / unit)
