@@ -7,8 +7,8 @@ import numpy as np
 from .arrays import Array
 
 Extras = Mapping[str, Array]
-LARGEST_VALUE = 1e12
-FEWEST_POINTS, MAX_POINTS = 3, 1000
+MAX_VALUE = 1e12
+MIN_POINTS, MAX_POINTS = 3, 1000
 
 
 def in_single_precision(arrays: Extras) -> dict[str, Array]:
@@ -16,17 +16,15 @@ def in_single_precision(arrays: Extras) -> dict[str, Array]:
 
 
 def is_shape(points: Array) -> bool:
-    spreads = np.linalg.eigvalsh(np.cov(points.T)) if FEWEST_POINTS <= len(points) <= MAX_POINTS else np.zeros(2)
-    return bool(spreads[0] > 1e-4 * spreads[1] > 0)
+    variances = np.linalg.eigvalsh(np.cov(points.T)) if MIN_POINTS <= len(points) <= MAX_POINTS else np.zeros(2)
+    return bool(variances[0] > 1e-4 * variances[1] > 0)
 
 
 def take(extras: Extras, name: str, *shape: int | None) -> Array:
     require(name in extras and extras[name].ndim == len(shape), name)
     array = extras[name]
     require(all(wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)), name)
-    require(
-        bool(np.isfinite(array).all() if array.dtype == np.float16 else (np.abs(array) < LARGEST_VALUE).all()), name
-    )
+    require(bool(np.isfinite(array).all() if array.dtype == np.float16 else (np.abs(array) < MAX_VALUE).all()), name)
     return array
 
 

@@ -17,7 +17,7 @@ from .media.captions import one_line
 from .media.picture_colour import in_srgb
 from .media.picture_sequences import is_picture_sequence
 
-Source = str | Path | bytes | BinaryIO
+PictureSource = str | Path | bytes | BinaryIO
 
 MAX_PIXELS = 250_000_000  # the largest phone cameras take 200 million
 RECONSTRUCTION = "reconstruction by facewire: not a photograph, and no proof of identity"
@@ -47,7 +47,7 @@ _XMP = (
 )
 
 
-def read_picture(source: Source, *, enough: int | None = None) -> Picture:
+def read_picture(source: PictureSource, *, enough: int | None = None) -> Picture:
     """The photo as upright 8-bit sRGB, whatever its name says that it is.
 
     With `enough`, a large photo is shrunk by a whole factor that keeps its shorter side at least that long.
@@ -63,7 +63,7 @@ def read_picture(source: Source, *, enough: int | None = None) -> Picture:
             return picture
 
 
-def is_still_picture(source: Source) -> bool:
+def is_still_picture(source: PictureSource) -> bool:
     """Whether this is a photo, and not a clip or something else. A file object is left where it was."""
     with _as_file(source) as file:
         start = file.tell()
@@ -137,7 +137,7 @@ def _load_formats() -> None:
 
 
 @contextmanager
-def _as_file(source: Source) -> Iterator[BinaryIO]:
+def _as_file(source: PictureSource) -> Iterator[BinaryIO]:
     if isinstance(source, str | Path):
         with Path(source).open("rb") as file:
             yield file

@@ -1,27 +1,35 @@
 """The face-model commands that study a model: inspect, modes, sweep, fit and match."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from ...models.folders import PHOTO_SUFFIXES
 from ..common import files, options
 from .output import save_drawing, show, show_json, show_table
 
 if TYPE_CHECKING:
     from ...models.classical.study import Study
-    from ...models.training.photos import Photo
 
 PARTS = ("shape", "texture", "combined")
 LISTED_MODES = 20
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-model_argument = click.argument("model_path", metavar="[FILE]", type=FILE, required=False)
-photos_argument = click.argument("paths", metavar="PHOTO...", type=FILE, nargs=-1, required=True)
+
+def _photos(ctx: click.Context, param: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    return tuple(files.expand_folders(paths, PHOTO_SUFFIXES, "photos"))
+
+
+model_argument = click.argument("model_path", metavar="[FILE]", type=options.FILE, required=False)
+photos_argument = click.argument(
+    "paths", metavar="PHOTO...", type=click.Path(exists=True, path_type=Path), callback=_photos, nargs=-1, required=True
+)
 landmarks_option = click.option(
-    "--landmarks", type=FILE, help="The photo's landmark file (default: one beside it, or else search for them)."
+    "--landmarks",
+    type=options.FILE,
+    help="The photo's landmark file (default: one beside it, or else search for them).",
 )
 drawing_option = click.option("-o", "--output", type=options.PATH, metavar="OUT", help="A picture or a video to draw.")
 
@@ -99,29 +107,25 @@ def sweep(
 
     With several photos, print each one's errors at the last step.
     """
-    import numpy as np
-
-    from ...models.classical import errors, sheets
+    from ...models.classical import sheets, statistics
 
     _one_photo(paths, {"-o": output, "--landmarks": landmarks})
     if output:
         _target(output, force, model_path, *paths)
-    study, rows = _study(model_path), []
+    study, measured = _study(model_path), []
     model = study.appearance
     for path in paths:
-        photo = _located(study, path, landmarks, face)
-        picture = photo.load()
-        faces = errors.sweep(model, model.analyse(picture, photo.landmarks), k)
-        steps = list(faces)[0 if len(paths) == 1 else -1 :]
-        measured = {step: errors.errors_of(model, faces[step], picture, photo.landmarks) for step in steps}
-        rows += [{"photo": str(path), "k": step, **asdict(each)} for step, each in measured.items()]
+        photo = study.located(path, landmarks, face)
+        swept = statistics.sweep_photo(model, photo, k, only_last=len(paths) > 1)
+        measured += [(str(path), count, errors) for count, errors in swept.errors.items()]
     if output:
-        frames = sheets.sweep_video(model, faces, picture)
-        save_drawing(output, force, lambda: sheets.sweep_sheet(model, faces, measured, picture), frames, 2)
+        picture = photo.load()
+        frames = sheets.sweep_video(model, swept.faces, picture)
+        save_drawing(output, force, lambda: sheets.sweep_sheet(model, swept.faces, swept.errors, picture), frames, 2)
+    rows = [{"photo": name, "k": count, **asdict(errors)} for name, count, errors in measured]
     table = [list(row.values()) for row in rows]
-    if len(paths) > 1:
-        figures = np.array([row[2:] for row in table])
-        table += [[name, None, *getattr(np, name)(figures, axis=0)] for name in ("min", "max", "mean", "std")]
+    for name in statistics.STATISTICS if len(paths) > 1 else ():
+        table.append([name, None, *astuple(statistics.statistic(name, [errors for *_, errors in measured]))])
     _report(output, as_json, rows, ["photo", "k", "texture MSE", "MSE in photo", "shape ME"], table)
 
 
@@ -136,10 +140,9 @@ def fit(
     paths: tuple[Path, ...], model_path: Path | None, face: int | None, output: Path | None, as_json: bool, force: bool
 ) -> None:
     """Find the model's own landmarks in photos. A landmark file beside a photo serves only to print the error."""
-    import numpy as np
-
     from ...models.classical.annotations import pts_text
     from ...models.classical.sheets import marked
+    from ...models.classical.statistics import landmark_errors, median_errors
     from ...models.pictures import picture_bytes
     from ...models.training.photos import load_picture
 
@@ -148,10 +151,10 @@ def fit(
         _target(target, force, model_path)
     study, rows, found, distances = _study(model_path), [], [], []
     for path in paths:
-        points, truth, error = study.fitted(path, face).landmarks_in_file(), study.annotated(path), None
-        if truth and len(truth.landmarks) == len(points):
-            distances.append(np.linalg.norm(points - truth.landmarks, axis=1))
-            error = float(distances[-1].mean())
+        points, error = study.fitted(path, face).landmarks_in_file(), None
+        if (misses := landmark_errors(points, study.annotated(path))) is not None:
+            distances.append(misses)
+            error = float(misses.mean())
         found.append(points)
         rows.append({"photo": str(path), "mean_error": error, "landmarks": points.astype(float).round(3).tolist()})
     for path, points, target in zip(paths, found, targets, strict=False):
@@ -161,8 +164,8 @@ def fit(
             files.write_file(target, picture_bytes(marked(load_picture(path), points), target.suffix), force)
     table = [[row["photo"], len(points), row["mean_error"]] for row, points in zip(rows, found, strict=True)]
     if len(distances) > 1:
-        table.append(["median photo", None, float(np.median(np.mean(distances, axis=1)))])
-        table.append(["median landmark", None, float(np.median(distances))])
+        of_photos, of_landmarks = median_errors(distances)
+        table += [["median photo", None, of_photos], ["median landmark", None, of_landmarks]]
     _report(output, as_json, rows, ["photo", "landmarks", "error, px"], table)
 
 
@@ -198,9 +201,7 @@ def match(
     study, rows, table = _study(model_path), [], []
     known = study.known
     for path in paths:
-        photo = _located(study, path, landmarks, face, or_whole=True)
-        probe = matching.probe(study.appearance, photo.load(), photo.landmarks)
-        result = matching.match(known, probe, photo.has_face)
+        probe, result = study.recognised(path, known, landmarks, face)
         verdict = result.nearest if result.known else "unknown" if result.is_face else "not a face"
         added = bool(name) and result.is_face and not result.known
         if name and added:
@@ -217,21 +218,6 @@ def _study(model_path: Path | None) -> "Study":
     from ...models.model import load_model
 
     return Study(load_model(model_path))
-
-
-def _located(study: "Study", path: Path, landmarks: Path | None, face: int | None, or_whole: bool = False) -> "Photo":
-    from ...models.classical.study import meshed
-    from ...models.finder import NoFaceError
-    from ...models.training.photos import annotated_photo
-
-    if landmarks:
-        return meshed(annotated_photo(path, landmarks))
-    try:
-        return meshed((face is None and study.annotated(path)) or study.fitted(path, face))
-    except NoFaceError:
-        if not or_whole:
-            raise
-        return study.whole(path)
 
 
 def _one_photo(paths: tuple[Path, ...], given: dict[str, Path | None]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..extras import FEWEST_POINTS, MAX_POINTS
+from ..extras import MAX_POINTS, MIN_POINTS
 from .matfile import numeric_arrays
 
 SUFFIXES = (".asf", ".pts", ".mat")
@@ -127,8 +127,8 @@ def _parse_mat(data: bytes) -> Annotation:
     values = np.squeeze(arrays["pts"] if "pts" in arrays else next(iter(arrays.values())))
     if values.ndim == 1 and len(values) % 2 == 0:
         values = values.reshape(-1, 2)
-    if values.ndim != 2 or 2 not in values.shape or not FEWEST_POINTS <= values.size // 2 <= MAX_POINTS:
-        raise ValueError(f"expected x and y of {FEWEST_POINTS} to {MAX_POINTS} points, found {values.size} numbers")
+    if values.ndim != 2 or 2 not in values.shape or not MIN_POINTS <= values.size // 2 <= MAX_POINTS:
+        raise ValueError(f"expected x and y of {MIN_POINTS} to {MAX_POINTS} points, found {values.size} numbers")
     points = values if values.shape[1] == 2 else values.T
     if (unknown := np.flatnonzero(~np.isfinite(points).all(axis=1))).size:
         raise ValueError(f"point {unknown[0] + 1}: not a finite number")
@@ -136,8 +136,8 @@ def _parse_mat(data: bytes) -> Annotation:
 
 
 def _count(number: int, text: str) -> int:
-    if not (re.fullmatch(r"[0-9]{1,9}", text) and FEWEST_POINTS <= int(text) <= MAX_POINTS):
-        limits = f"{FEWEST_POINTS} to {MAX_POINTS}"
+    if not (re.fullmatch(r"[0-9]{1,9}", text) and MIN_POINTS <= int(text) <= MAX_POINTS):
+        limits = f"{MIN_POINTS} to {MAX_POINTS}"
         raise ValueError(f"line {number}: expected the number of points, {limits}, found {text[:40]!r}")
     return int(text)
 

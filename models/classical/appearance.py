@@ -7,7 +7,7 @@ import numpy as np
 
 from ..appearance.shape import similarity, to_complex, to_points
 from ..arrays import Array, Floats, Picture
-from .frame import Frame
+from .frame import TextureFrame
 
 PARTS = ("shape", "texture", "combined")
 MIN_AGREEMENT = 0.2  # a texture unlike the mean would otherwise be divided by a gain near zero
@@ -47,7 +47,7 @@ class Modes:
 
 
 @dataclass(frozen=True)
-class Face:
+class FaceParameters:
     """All that describes one face to a model (thesis, appendix D)."""
 
     shape: Floats
@@ -60,14 +60,14 @@ class Face:
 
 @dataclass(frozen=True)
 class Appearance:
-    frame: Frame
+    frame: TextureFrame
     shape: Modes
     texture: Modes
     combined: Modes
     shape_weights: Floats
     lighting: Floats  # the training set's typical gain and offset
 
-    def analyse(self, picture: Picture, landmarks: Floats) -> Face:
+    def analyse(self, picture: Picture, landmarks: Floats) -> FaceParameters:
         if len(landmarks) != len(self.frame.reference):
             raise ValueError(f"{len(landmarks)} landmarks were given, and the model has {len(self.frame.reference)}")
         turn, shift = (part.item() for part in similarity(landmarks, self.frame.reference))
@@ -75,30 +75,30 @@ class Appearance:
         texture = self.frame.sample(picture, landmarks)
         gain, offset = (float(part) for part in lighting_of(texture, self.texture.mean))
         parameters = self.shape.project(aligned.ravel()), self.texture.project((texture - offset) / gain)
-        return Face(*parameters, gain, offset, 1 / turn, -shift / turn)
+        return FaceParameters(*parameters, gain, offset, 1 / turn, -shift / turn)
 
-    def parameters(self, face: Face) -> Floats:
+    def parameters(self, face: FaceParameters) -> Floats:
         """The combined model's parameters."""
         return self.combined.project(np.concatenate([face.shape * self.shape_weights, face.texture]))
 
-    def with_parameters(self, face: Face, parameters: Floats) -> Face:
+    def with_parameters(self, face: FaceParameters, parameters: Floats) -> FaceParameters:
         """A face in the same pose and light, described by the first few of the combined model's parameters."""
         shape, texture = np.split(self.combined.rebuild(parameters), [len(self.shape_weights)])
         return replace(face, shape=shape / self.shape_weights, texture=texture)
 
-    def along_mode(self, part: str, index: int, deviations: float) -> Face:
+    def along_mode(self, part: str, index: int, deviations: float) -> FaceParameters:
         """The mean face, moved along one mode of the shape, texture or combined model."""
         parameters = np.zeros(index + 1)
         parameters[index] = deviations * np.sqrt(getattr(self, part).variances[index])
-        mean = Face(np.zeros(0), np.zeros(0), *self.lighting)
+        mean = FaceParameters(np.zeros(0), np.zeros(0), *self.lighting)
         if part == "combined":
             return self.with_parameters(mean, parameters)
         return replace(mean, shape=parameters) if part == "shape" else replace(mean, texture=parameters)
 
-    def landmarks_of(self, face: Face) -> Floats:
+    def landmarks_of(self, face: FaceParameters) -> Floats:
         return to_points(face.turn * to_complex(self.shape.rebuild(face.shape).reshape(-1, 2)) + face.shift)
 
-    def texture_of(self, face: Face) -> Floats:
+    def texture_of(self, face: FaceParameters) -> Floats:
         return np.asarray(np.clip(self.texture.rebuild(face.texture) * face.gain + face.offset, 0, 255))
 
 

@@ -13,11 +13,11 @@ from ..training.pca import principal_modes
 from ..training.photos import Photo
 from ..training.progress import counted
 from .appearance import Appearance, Modes, lighting_of
-from .frame import LARGEST_FACE, Frame
+from .frame import MAX_FACE_SIDE, TextureFrame
 from .robust import mend_outliers
 
-FEWEST_PHOTOS = 3
-SMALLEST_FACE = 8
+MIN_PHOTOS = 3
+MIN_FACE_SIDE = 8
 MAX_TEXTURE_MODES = 400  # bounds the model file; the thesis's largest model has 294
 LIGHTING_ROUNDS = 50
 DISPLACED_PHOTOS = 12
@@ -38,8 +38,8 @@ def build_appearance(
     photos: Sequence[Photo], recipe: Recipe, progress: Progress | None = None
 ) -> tuple[Appearance, Floats]:
     """The models, and each photo's texture parameters."""
-    if len(photos) < FEWEST_PHOTOS:
-        raise ValueError(f"a model needs at least {FEWEST_PHOTOS} photos of faces, and there are {len(photos)}")
+    if len(photos) < MIN_PHOTOS:
+        raise ValueError(f"a model needs at least {MIN_PHOTOS} photos of faces, and there are {len(photos)}")
     shapes = np.array([photo.landmarks for photo in photos], float)
     frame = _frame(shapes, recipe)
     aligned = align(shapes, frame.reference).reshape(len(photos), -1)
@@ -80,16 +80,16 @@ def normalise_lighting(textures: Floats) -> Floats:
     return np.median([gains, offsets], axis=1)
 
 
-def _frame(shapes: Floats, recipe: Recipe) -> Frame:
+def _frame(shapes: Floats, recipe: Recipe) -> TextureFrame:
     mean, _ = procrustes(shapes)
     typical_side = np.ptp(mean, axis=0).max() * np.abs(similarity(mean, shapes)[0]).mean()
-    side = min(typical_side, LARGEST_FACE) / 2 ** (recipe.level - 1)
-    if side < SMALLEST_FACE:
-        raise ValueError(f"on pyramid level {recipe.level} the faces are under {SMALLEST_FACE} pixels across")
+    side = min(typical_side, MAX_FACE_SIDE) / 2 ** (recipe.level - 1)
+    if side < MIN_FACE_SIDE:
+        raise ValueError(f"on pyramid level {recipe.level} the faces are under {MIN_FACE_SIDE} pixels across")
     reference = placed(mean, side).astype(np.float32)
     if np.linalg.eigvalsh(np.cov(reference.T))[0] < 0.1:
         raise ValueError("the landmarks average to a line: they must come in the same order in every file")
-    return Frame(reference, triangulate(reference), 1 if recipe.grey else 3, recipe.warp)
+    return TextureFrame(reference, triangulate(reference), 1 if recipe.grey else 3, recipe.warp)
 
 
 def analysed(samples: Floats, percent: float, most: int | None = None) -> tuple[Modes, Floats]:
@@ -104,7 +104,7 @@ def analysed(samples: Floats, percent: float, most: int | None = None) -> tuple[
     return modes, samples @ modes.vectors.T
 
 
-def _displacement_weights(photos: Sequence[Photo], frame: Frame, shape: Modes, texture: Modes) -> Floats:
+def _displacement_weights(photos: Sequence[Photo], frame: TextureFrame, shape: Modes, texture: Modes) -> Floats:
     """How far the texture moves per unit of each shape parameter, root mean square over some photos (4.5.2)."""
     chosen = photos[:: -(-len(photos) // DISPLACED_PHOTOS)]
     changes = np.zeros(len(shape.vectors))

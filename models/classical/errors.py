@@ -6,7 +6,7 @@ import numpy as np
 
 from ..analysis.pyramid import close_up, halvings
 from ..arrays import Array, Floats, Picture
-from .appearance import Appearance, Face
+from .appearance import Appearance, FaceParameters
 
 SWEEP = (0, 1, 2, 5, 10, 20, 30, 40, 50, 75, 100, 150, 200, 300)
 
@@ -22,13 +22,13 @@ def mean_error(landmarks: Floats, truth: Floats) -> float:
     return float(np.linalg.norm(landmarks - truth, axis=1).mean())
 
 
-def errors_of(model: Appearance, face: Face, picture: Picture, truth: Floats) -> Errors:
+def errors_of(model: Appearance, face: FaceParameters, picture: Picture, truth: Floats) -> Errors:
     squares, inside = photo_errors(model, face, picture, truth)
     texture_mse = np.square(model.texture_of(face) - model.frame.sample(picture, truth)).mean()
     return Errors(float(texture_mse), float(squares[inside].mean()), mean_error(model.landmarks_of(face), truth))
 
 
-def photo_errors(model: Appearance, face: Face, picture: Picture, truth: Floats) -> tuple[Floats, Array]:
+def photo_errors(model: Appearance, face: FaceParameters, picture: Picture, truth: Floats) -> tuple[Floats, Array]:
     """The squared errors of the rebuilt face in a close-up of the photo, and which pixels the true face covers."""
     frame = model.frame
     patch, near_truth = close_up(picture, truth, frame.reference)
@@ -37,7 +37,7 @@ def photo_errors(model: Appearance, face: Face, picture: Picture, truth: Floats)
     return np.square(painted - frame.levels(patch)), frame.covered(near_truth, patch.shape[:2])
 
 
-def sweep(model: Appearance, face: Face, most: int | None = None) -> dict[int, Face]:
+def sweep(model: Appearance, face: FaceParameters, most: int | None = None) -> dict[int, FaceParameters]:
     """The face as rebuilt from ever more of the combined model's parameters."""
     parameters = model.parameters(face)[:most]
     counts = [k for k in SWEEP if k < len(parameters)] + [len(parameters)]

@@ -12,12 +12,12 @@ from ..appearance.mesh import cover, triangulate, warp_map
 from ..arrays import Array, Floats, Integers, Picture
 from .warps import WARPS, Resampler, Size, sample
 
-LARGEST_FACE = 256  # pixels along the mean shape's longer side
+MAX_FACE_SIDE = 256  # pixels along the mean shape's longer side
 GRID_CELLS = 48
 
 
 @dataclass(frozen=True)
-class Frame:
+class TextureFrame:
     reference: Floats  # the mean shape, in the frame's pixels
     triangles: Integers
     channels: int
@@ -66,7 +66,7 @@ class Frame:
         """
         reach = SURROUNDINGS * np.ptp(landmarks, axis=0).max()
         corner = landmarks.min(axis=0) - reach
-        width, height = np.minimum(np.ptp(landmarks, axis=0) + 2 * reach + 2, 8 * LARGEST_FACE).astype(int)
+        width, height = np.minimum(np.ptp(landmarks, axis=0) + 2 * reach + 2, 8 * MAX_FACE_SIDE).astype(int)
         positions = pixels_of((height, width)).reshape(height, width, 2).astype(np.float32)
         knots, triangles = self._knots
         places = self._resample(positions, landmarks - corner)[knots[:, 1], knots[:, 0]]

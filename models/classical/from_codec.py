@@ -11,7 +11,7 @@ from ..arrays import Floats
 from ..colour import TO_RGB
 from ..training.pca import principal_modes
 from .appearance import Appearance, Modes
-from .frame import Frame
+from .frame import TextureFrame
 
 if TYPE_CHECKING:
     from ..model import Model
@@ -23,7 +23,7 @@ GAIN_AND_OFFSET = 2  # the face layer's first modes, which a classical model kee
 def appearance_from_codec(model: "Model") -> Appearance:
     """The codec's modes are local and scaled for coding: weighted by their priors, they give principal modes again."""
     count, triangles, layer = model.frame.points, model.frame.triangles, model.face
-    frame = Frame(model.frame.reference[:count], triangles[(triangles < count).all(axis=1)], 3, "affine")
+    frame = TextureFrame(model.frame.reference[:count], triangles[(triangles < count).all(axis=1)], 3, "affine")
 
     geometry = model.geometry
     middle = align(geometry.mean[:count], frame.reference)
@@ -39,14 +39,14 @@ def appearance_from_codec(model: "Model") -> Appearance:
     mean = as_texture(layer.mean)
     gain, offset = float(mean.std()), float(mean.mean())
     chosen = range(GAIN_AND_OFFSET, min(layer.count, GAIN_AND_OFFSET + TEXTURE_MODES))
-    amounts = (layer.stds * (np.arange(layer.count) == index) / gain for index in chosen)
-    texture = _modes((mean - offset) / gain, np.array([as_texture(layer.combine(each)) for each in amounts]))
+    coefficients = (layer.stds * (np.arange(layer.count) == index) / gain for index in chosen)
+    texture = _modes((mean - offset) / gain, np.array([as_texture(layer.combine(each)) for each in coefficients]))
     energies = np.square(layer.stds)
     texture = replace(texture, total=texture.total * energies[GAIN_AND_OFFSET:].sum() / energies[chosen].sum())
 
     weight = np.sqrt(texture.total / shape.total)
-    spreads = np.sqrt(np.concatenate([shape.variances * weight**2, texture.variances]))
-    combined = replace(_modes(np.zeros(len(spreads)), np.diag(spreads)), total=2 * texture.total)
+    stds = np.sqrt(np.concatenate([shape.variances * weight**2, texture.variances]))
+    combined = replace(_modes(np.zeros(len(stds)), np.diag(stds)), total=2 * texture.total)
     return Appearance(frame, shape, texture, combined, np.full(len(shape.variances), weight), np.array([gain, offset]))
 
 

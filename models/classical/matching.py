@@ -13,13 +13,13 @@ from ..arrays import Floats, Picture
 from ..training.pca import principal_modes
 from .appearance import Appearance
 
-FARTHEST_FACE = 1.2  # from face space: what is left unexplained is then stronger than the mean face itself
+MAX_DISTANCE = 1.2  # from face space: what is left unexplained is then stronger than the mean face itself
 STRANGERS_NAMED = 0.02  # the share that the threshold is set to let through, at most
 MIN_THRESHOLD = 0.53
 ADDED_THRESHOLD = 0.8  # faces from outside the training set have their camera in common, and seem more alike
 MAX_THRESHOLD = 0.95
 FOLDS = 20
-FEWEST_TO_CALIBRATE = 4  # people
+MIN_PEOPLE_TO_CALIBRATE = 4  # people
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def probe(model: Appearance, picture: Picture, landmarks: Floats) -> Probe:
 
 
 def match(known: KnownFaces, face: Probe, detected: bool = True) -> Match:
-    is_face = detected and face.distance < FARTHEST_FACE
+    is_face = detected and face.distance < MAX_DISTANCE
     if not (is_face and known.names):
         return Match(face.distance, is_face, None, None, False)
     similarities, needed = known.weights @ face.weights, np.full(len(known.names), known.threshold)
@@ -91,7 +91,8 @@ def _threshold(parameters: Floats, people: Sequence[str]) -> float:
     names, person = np.unique(people, return_inverse=True)
     count = len(names)
     floor = float(np.clip(0.46 + 0.7 / max(count, 1), MIN_THRESHOLD, ADDED_THRESHOLD))
-    if count < FEWEST_TO_CALIBRATE:
+    floor += 0.02 * float(np.log2(max(len(people), 1) / max(count, 1)))  # each further photo is another chance
+    if count < MIN_PEOPLE_TO_CALIBRATE:
         return floor
     folds = [person % FOLDS == fold for fold in range(min(count, FOLDS))]
     nearest = np.concatenate([_as_strangers(parameters[fold], parameters[~fold]) for fold in folds])

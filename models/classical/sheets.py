@@ -9,7 +9,7 @@ import numpy as np
 from ..analysis.pyramid import halved, halvings
 from ..appearance.mesh import signed_areas
 from ..arrays import Floats, Picture
-from .appearance import Appearance, Face
+from .appearance import Appearance, FaceParameters
 from .errors import Errors
 from .warps import Size
 
@@ -33,7 +33,7 @@ def modes_video(model: Appearance, part: str, count: int) -> Iterator[Picture]:
         yield _grid([_mode_tile(model, part, mode, at) for mode in range(count)], min(count, SHEET_COLUMNS))
 
 
-def overlay(model: Appearance, face: Face, picture: Picture) -> Picture:
+def overlay(model: Appearance, face: FaceParameters, picture: Picture) -> Picture:
     """The rebuilt face over its photo, on the photo's pyramid level that suits the model."""
     landmarks = model.landmarks_of(face)
     count = halvings(landmarks, model.frame.reference)
@@ -41,7 +41,7 @@ def overlay(model: Appearance, face: Face, picture: Picture) -> Picture:
 
 
 def sweep_sheet(
-    model: Appearance, faces: Mapping[int, Face], errors: Mapping[int, Errors], picture: Picture
+    model: Appearance, faces: Mapping[int, FaceParameters], errors: Mapping[int, Errors], picture: Picture
 ) -> Picture:
     """The photo, the best rebuilt face over it, the two errors against k, and the face at each k."""
     size = (int(1.25 * TILE), SHEET_COLUMNS * TILE // 4)
@@ -52,7 +52,7 @@ def sweep_sheet(
     return np.vstack([np.hstack([*top, plots]), _grid(tiles, SHEET_COLUMNS)])
 
 
-def sweep_video(model: Appearance, faces: Mapping[int, Face], picture: Picture) -> Iterator[Picture]:
+def sweep_video(model: Appearance, faces: Mapping[int, FaceParameters], picture: Picture) -> Iterator[Picture]:
     for k, face in faces.items():
         yield _captioned(_fitted(overlay(model, face, picture), (480, 640)), f"k = {k}")
 
@@ -70,18 +70,18 @@ def _mode_tile(model: Appearance, part: str, mode: int, deviations: float) -> Pi
     return _captioned(tile, f"mode {mode + 1} ({getattr(model, part).percentages[mode]:.1f}%)  {deviations:+.1f} sd")
 
 
-def _in_tile(model: Appearance, face: Face) -> Floats:
+def _in_tile(model: Appearance, face: FaceParameters) -> Floats:
     """The face's landmarks, without its pose, in the middle of a tile."""
     low, high = model.frame.reference.min(axis=0), model.frame.reference.max(axis=0)
     landmarks = model.landmarks_of(replace(face, turn=1, shift=0))
     return np.asarray((landmarks - (low + high) / 2) * FACE_SHARE * TILE / (high - low).max() + TILE / 2)
 
 
-def _face_tile(model: Appearance, face: Face) -> Picture:
+def _face_tile(model: Appearance, face: FaceParameters) -> Picture:
     return _painted_over(model, face, _in_tile(model, face), _paper((TILE, TILE)))
 
 
-def _mesh_tile(model: Appearance, face: Face) -> Picture:
+def _mesh_tile(model: Appearance, face: FaceParameters) -> Picture:
     tile, points, triangles = _paper((TILE, TILE)), _in_tile(model, face), model.frame.triangles
     corners, folded = np.round(points * 16).astype(np.int32)[triangles], signed_areas(points, triangles) < 0
     for chosen, colour in ((~folded, INK), (folded, FOLDED)):
@@ -89,7 +89,7 @@ def _mesh_tile(model: Appearance, face: Face) -> Picture:
     return tile
 
 
-def _painted_over(model: Appearance, face: Face, landmarks: Floats, picture: Picture) -> Picture:
+def _painted_over(model: Appearance, face: FaceParameters, landmarks: Floats, picture: Picture) -> Picture:
     picture, limit = picture.copy(), picture.shape[1::-1]
     left, top = corner = np.clip(np.floor(landmarks.min(axis=0)), 0, limit).astype(int)
     right, bottom = np.clip(np.ceil(landmarks.max(axis=0)) + 1, 0, limit).astype(int)

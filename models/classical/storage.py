@@ -8,7 +8,7 @@ from ..analysis.pyramid import MARGIN
 from ..arrays import Array
 from ..extras import Extras, in_single_precision, is_shape, require, take
 from .appearance import PARTS, Appearance, Modes
-from .frame import LARGEST_FACE, Frame
+from .frame import MAX_FACE_SIDE, TextureFrame
 from .matching import KnownFaces
 from .warps import WARPS
 
@@ -32,12 +32,12 @@ def stored_appearance(extras: Extras) -> Appearance | None:
         return None
     reference = take(extras, "frame.reference", None, 2)
     triangles, (channels, warp) = take(extras, "frame.triangles", None, 3), take(extras, "frame.kind", 2).astype(int)
-    require(is_shape(reference) and reference.min() >= 0 and reference.max() <= LARGEST_FACE + 2 * MARGIN, "frame")
+    require(is_shape(reference) and reference.min() >= 0 and reference.max() <= MAX_FACE_SIDE + 2 * MARGIN, "frame")
     require(
         0 < len(triangles) <= 2 * len(reference) and 0 <= triangles.min() <= triangles.max() < len(reference), "mesh"
     )
     require(channels in (1, 3) and 0 <= warp < len(WARPS), "frame")
-    frame = Frame(reference, triangles.astype(int), int(channels), list(WARPS)[warp])
+    frame = TextureFrame(reference, triangles.astype(int), int(channels), list(WARPS)[warp])
     shape, texture = _modes(extras, "shape", reference.size), _modes(extras, "texture", frame.length)
     combined = _modes(extras, "combined", len(shape.vectors) + len(texture.vectors))
     weights = take(extras, "combined.shape_weights", len(shape.vectors))

@@ -11,13 +11,14 @@ import numpy as np
 from ..analysis.landmark_search import find_landmarks, search_arrays
 from ..appearance.layout import TRACKER_POINTS, mesh_points
 from ..arrays import Progress
+from ..finder import NoFaceError
 from ..model import Model
 from ..training.photos import Photo, annotated_photo, annotation_beside, load_picture, person_of, tracked_photo
 from . import storage
 from .appearance import PARTS, Appearance
 from .building import Recipe, build_appearance
 from .from_codec import appearance_from_codec
-from .matching import KnownFaces, enrol
+from .matching import KnownFaces, Match, Probe, enrol, match, probe
 
 SHARES = (25, 50, 80, 98)
 
@@ -71,7 +72,24 @@ class Study:
         photo = annotation and annotated_photo(path, annotation)
         return photo if photo and len(mesh_points(photo.landmarks)) == self.model.frame.points else None
 
-    def whole(self, path: Path) -> Photo:
+    def located(self, path: Path, annotation: Path | None = None, face: int | None = None) -> Photo:
+        """A photo with the mesh's landmarks: from `annotation`, from a file beside it, or else from the search."""
+        if annotation:
+            return meshed(annotated_photo(path, annotation))
+        return meshed((face is None and self.annotated(path)) or self.fitted(path, face))
+
+    def recognised(
+        self, path: Path, known: KnownFaces, annotation: Path | None = None, face: int | None = None
+    ) -> tuple[Probe, Match]:
+        """Any picture's place in face space, and the nearest of the known faces."""
+        try:
+            photo = self.located(path, annotation, face)
+        except NoFaceError:
+            photo = self._whole(path)
+        place = probe(self.appearance, photo.load(), photo.landmarks)
+        return place, match(known, place, photo.has_face)
+
+    def _whole(self, path: Path) -> Photo:
         """A picture in which no face was found, with the mean shape stretched over it."""
         picture, reference = load_picture(path), self.appearance.frame.reference
         landmarks = reference / reference.max(axis=0) * picture.shape[1::-1]

@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 from PIL import BmpImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin, PpmImagePlugin
 
-_FEWEST_FRAMES = 3  # a phone's portrait may carry its unblurred self behind it
+_MIN_FRAMES = 3  # a phone's portrait may carry its unblurred self behind it
 _CHUNK = 4096  # small, since a pipe makes us wait for it
 # How each kind starts, how many bytes every frame has in common, and what reads a header where the file stands.
 _KINDS: list[tuple[tuple[bytes, ...], int, type[ImageFile.ImageFile]]] = [
@@ -30,7 +30,7 @@ def _repeats(file: BinaryIO, start: bytes, reader: type[ImageFile.ImageFile]) ->
     try:
         first = reader(file)
         return "mp" not in first.info and all(  # "mp" lists a photo's own previews, depth maps or stereo twin
-            _seek_to(file, start) and reader(file).size == first.size for _ in range(_FEWEST_FRAMES - 1)
+            _seek_to(file, start) and reader(file).size == first.size for _ in range(_MIN_FRAMES - 1)
         )
     except (SyntaxError, OSError, ValueError):
         return False

@@ -33,7 +33,7 @@ def extended(model: Model, people: Mapping[str, Sequence[Photo]], progress: Prog
     if not people:
         raise ValueError("none of the photos shows a face")
     groups = [
-        np.array([_surprise(model, photo) for photo in photos])
+        np.array([_residual(model, photo) for photo in photos])
         for photos in counted(list(people.values()), "Learning people", progress)
     ]
     share = _personal_share([group / model.face.stds[:MODES] for group in groups])
@@ -41,8 +41,8 @@ def extended(model: Model, people: Mapping[str, Sequence[Photo]], progress: Prog
     return replace(model, roster=Roster(np.array(starts, np.float32)))
 
 
-def _surprise(model: Model, photo: Photo) -> Floats:
-    """The amounts that the encoder would have to send: those of the texture, less what the shape foretells."""
+def _residual(model: Model, photo: Photo) -> Floats:
+    """The coefficients that the encoder would have to send: those of the texture, less what the shape foretells."""
     frame, layer = model.frame, model.face
     subject = take_subject(frame, *cut_portrait(photo.load(), photo.landmarks))
     placement = fit_still(frame, model.geometry, layer, subject).parameters

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.io import savemat
 
 with atheris.instrument_imports(include=["facewire"]):
-    from facewire.models.classical.annotations import FEWEST_POINTS, MAX_POINTS, SUFFIXES, parse_annotation, pts_text
+    from facewire.models.classical.annotations import MAX_POINTS, MIN_POINTS, SUFFIXES, parse_annotation, pts_text
 
 
 def seeds():
@@ -32,7 +32,7 @@ def parse(data):
         except ValueError as error:
             assert type(error) is ValueError and str(error).isprintable()
         else:
-            assert FEWEST_POINTS <= len(points) <= MAX_POINTS and points.shape[1] == 2 and np.isfinite(points).all()
+            assert MIN_POINTS <= len(points) <= MAX_POINTS and points.shape[1] == 2 and np.isfinite(points).all()
 
 
 if __name__ == "__main__":
