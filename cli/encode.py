@@ -14,6 +14,7 @@ from .common import commands, files, options
 from .common.batch import Outcome, report, run_batch, use_one_thread
 from .common.progress import Report, progress_bars
 from .common.signals import ending_at_ctrl_c
+from .common.startup import load_numba_lightly
 
 if TYPE_CHECKING:
     from ..codec import Region
@@ -96,6 +97,7 @@ def _encode_file(settings: EncodeOptions, source: Path, target: Path, progress: 
 
     with open_media(source) as (file, is_photo):
         _check_target(target, settings)
+        load_numba_lightly()
         if is_photo:
             return _encode_photo(settings, file, target)
 
