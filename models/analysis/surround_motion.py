@@ -1,0 +1,122 @@
+"""Finding the camera's movement and the head warp's parameters, by Gauss-Newton on a half-size picture."""
+
+import cv2
+import numpy as np
+
+from ..appearance.frame import resample
+from ..arrays import Array, Floats
+from ..entropy.context_model import stds_of
+from ..inter.head_warp import (
+    CAMERA,
+    CAMERA_UNITS,
+    GRID,
+    LAYER_SCALE,
+    HeadWarp,
+    Warp,
+    affine,
+    camera_of,
+    pixel_places,
+)
+from .fitting import Fit
+
+OUTLIER = 20.0  # levels of luma; larger errors are mostly what no movement explains
+CAMERA_DAMPING, MODE_DAMPING = 2000.0, 60.0
+MODE_PULL = 10.0  # toward zero, where the picture says nothing
+CAMERA_ROUNDS, MODE_ROUNDS = 3, 2
+STRIDE = 1.0
+WORSE = 1.1
+SETTLED = 0.15  # pixels
+
+
+def half_size(planes: Floats) -> Floats:
+    return np.asarray(cv2.resize(planes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.float32)
+
+
+def fit_camera(luma: Floats, weights: Floats, background: Floats, starts: list[Floats]) -> Fit:
+    """`background` is the layer's luma and how well each pixel of it is known. Goes on from the best start."""
+    shape = luma.shape
+    points = (pixel_places(shape).view(np.complex64)[..., 0] - complex(shape[1] - 1, shape[0] - 1) / 2) / max(shape)
+
+    def compared(parameters: Floats) -> tuple[float, Floats, Floats, Floats]:
+        matrix = Warp(*camera_of(parameters), 0, 1, luma).to_background(shape)
+        seen, known = cv2.split(affine(background, matrix, shape, cv2.INTER_LINEAR))
+        error = luma - seen
+        trust = weights * known / (1 + (error / OUTLIER) ** 2)
+        cost = float(np.vdot(trust * error, error) + np.vdot(weights, 1 - known) * OUTLIER**2 / 2)
+        return cost, seen, error, trust
+
+    (cost, seen, error, trust), parameters = min(((compared(start), start) for start in starts), key=lambda c: c[0][0])
+    for _ in range(CAMERA_ROUNDS):
+        slopes = _slopes(seen + error / 2).view(np.complex64)[..., 0] * max(shape)
+        about, along = slopes * points.conj(), slopes * (camera_of(parameters)[0].conjugate() ** -1)
+        jacobian = np.stack([about.real, about.imag, along.real, along.imag]).reshape(CAMERA, -1)
+        weighted = jacobian * trust.ravel()
+        curvature = weighted @ jacobian.T * np.outer(CAMERA_UNITS, CAMERA_UNITS)
+        move = np.linalg.solve(curvature + np.eye(CAMERA) * CAMERA_DAMPING, weighted @ error.ravel() * CAMERA_UNITS)
+        if np.abs(move).max() < SETTLED:
+            return Fit(parameters + move, curvature)
+        for stride in (2, 1):  # the slopes overrate the curvature of a sharp picture
+            if (tried := compared(parameters + move * stride))[0] < cost:
+                (cost, seen, error, trust), parameters = tried, parameters + move * stride
+                break
+        else:
+            break
+    return Fit(parameters, curvature)
+
+
+def fit_modes(
+    model: HeadWarp,
+    luma: Floats,
+    weights: Floats,
+    person: Floats,
+    behind: Floats,
+    points: tuple[Array, Array],
+    start: Floats,
+) -> Fit:
+    """`person` is the layer's luma, its opacity and how well it is known; `behind` is the background in this frame.
+
+    `points` are the face's, first and now. `start` holds the camera's parameters too, which stay as they are.
+    """
+    shape, count = luma.shape, len(model.modes)
+    modes, behind_slopes = model.modes.reshape(count, -1, 2), _slopes(behind)
+    stiffness = stds_of(model.sizes) ** -2.0
+
+    def compared(parameters: Floats) -> tuple[float, Warp, Floats, Floats, Floats, Floats]:
+        warp = model.warp(*points, parameters)
+        front, opacity, known = cv2.split(resample(person, warp.to_person(shape), cv2.INTER_LINEAR))[:3]
+        added = opacity * (front - behind)
+        error = luma - behind - added
+        trust = weights * (1 - opacity * (1 - known)) / (1 + (error / OUTLIER) ** 2)
+        cost = float(np.vdot(trust * error, error)) + MODE_PULL * stiffness @ parameters[CAMERA:] ** 2
+        return cost, warp, added, opacity, error, trust
+
+    parameters, state = start, compared(start)
+    for round_ in range(MODE_ROUNDS):
+        cost, warp, added, opacity, error, trust = state
+        x, y = cv2.split(_slopes(added) + behind_slopes * opacity[..., None])
+        xx, xy, yy, xe, ye = _on_grid([trust * a * b for a, b in ((x, x), (x, y), (y, y), (x, error), (y, error))], warp)
+        pixels = warp.radius * max(shape)  # to a unit of flow
+        pushed = np.stack([modes[..., 0] * xx + modes[..., 1] * xy, modes[..., 0] * xy + modes[..., 1] * yy], axis=-1)
+        curvature = pushed.reshape(count, -1) @ modes.reshape(count, -1).T * pixels**2
+        slope = (modes[..., 0] @ xe + modes[..., 1] @ ye) * pixels - MODE_PULL * stiffness * parameters[CAMERA:]
+        move = np.linalg.solve(curvature + np.diag(stiffness * (MODE_DAMPING + MODE_PULL)), slope)
+        moved = parameters + np.r_[np.zeros(CAMERA), move * STRIDE]
+        if round_ + 1 == MODE_ROUNDS or np.linalg.norm(move) < SETTLED:
+            return Fit(moved[CAMERA:], curvature)
+        if (state := compared(moved))[0] > cost * WORSE:
+            break
+        parameters = moved
+    return Fit(parameters[CAMERA:], curvature)
+
+
+def _slopes(plane: Floats) -> Floats:
+    return np.asarray(cv2.merge([cv2.Scharr(plane, cv2.CV_32F, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1))]))
+
+
+def _on_grid(planes: list[Floats], warp: Warp) -> Floats:
+    """Each plane summed over the cells of the flow's grid."""
+    matrix = warp.to_grid(planes[0].shape) * 4
+    matrix[:, 2] += 1.5
+    area = 16 / matrix[0, 0] ** 2
+    fine = (cv2.warpAffine(plane, matrix, (4 * GRID, 4 * GRID)) for plane in planes)
+    return np.array([cv2.resize(plane, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel() for plane in fine]) * area
