@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from .bitstream.header import is_face_stream, is_video
 from .bitstream.intra import Region
 from .errors import LaterVersionError, OtherModelError, StreamError
-from .formats import decode
+from .formats import decode, still_caption
+from .text import from_text, to_text
 
 if TYPE_CHECKING:
     from .bitstream.records import read_packets, record
@@ -19,9 +20,11 @@ if TYPE_CHECKING:
     from .description import describe
     from .encoder.still import EncodedStill, encode, encode_still
     from .encoder.video import VideoEncoder
+    from .saving import save_video
 
 # Imported at first use: the encoders bring in Numba, which takes longer than decoding a still does.
 _LATE = {
+    "saving": ("save_video",),
     "description": ("describe",),
     "bitstream.records": ("read_packets", "record"),
     "encoder.still": ("EncodedStill", "encode", "encode_still"),
@@ -45,10 +48,14 @@ __all__ = [
     "describe",
     "encode",
     "encode_still",
+    "from_text",
     "is_face_stream",
     "is_video",
     "read_packets",
     "record",
+    "save_video",
+    "still_caption",
+    "to_text",
 ]
 
 

@@ -8,8 +8,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
     "models": set(),
-    "codec": {"models"},
-    "channel": set(),
+    "codec": {"models", "erasure"},
+    "channel": {"erasure"},
     "link": {"models", "codec", "channel"},
     "bench": {"models", "codec", "channel", "link"},
 }

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from itertools import count
 
+from .fields import code_bytes
 from .range_coder import RangeCoder, RangeEncoder, cdf_of
 
-CAPTION = 0
+CAPTION, RECALL = 0, 1  # tags
 TAGS = 16
 MAX_PART_BYTES = 255
 MAX_CAPTION_BYTES = 80
@@ -57,4 +58,4 @@ def _code_contents(coder: RangeCoder, data: bytes) -> bytes:
     text_bits = sum(coder.cost(ASCII_CDF, byte) for byte in data) if data.isascii() else 8 * len(data)
     if coder.flag(2, text_bits < 8 * len(data)):
         return bytes(coder.symbol(ASCII_CDF, byte) for byte in data)
-    return bytes(coder.number(256, byte) for byte in data)
+    return code_bytes(coder, len(data), data)

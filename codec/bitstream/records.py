@@ -27,9 +27,16 @@ def read_packets(stream: BinaryIO) -> Iterator[bytes]:
 
 def read_records(stream: BinaryIO) -> Iterator[bytes]:
     while start := stream.read(1):
-        length = start[0] if start[0] < SHORT else SHORT + ((start[0] - SHORT) << 8) + _exactly(stream, 1)[0]
-        if length:  # zeros are a modem's padding
-            yield _exactly(stream, length)
+        first, end = length_at(start + _exactly(stream, start[0] >= SHORT))
+        if end > first:  # zeros are a modem's padding
+            yield _exactly(stream, end - first)
+
+
+def length_at(data: bytes) -> tuple[int, int]:
+    """Where the packet of the record that starts these bytes starts and ends."""
+    if data[0] < SHORT:
+        return 1, 1 + data[0]
+    return 2, 2 + int.from_bytes(data[:2].ljust(2, b"\0")) - (SHORT << 8) + SHORT
 
 
 def _exactly(stream: BinaryIO, count: int) -> bytes:

@@ -112,13 +112,21 @@ class InterEncoder:
         self._usual = self._usual + (candidate.wanted - self._usual) / np.float32(min(self._frames, USUAL_FRAMES))
 
     def next_part(self, source: SourcePicture, max_bytes: int) -> bytes | None:
-        """The likeness's next part, which is then added to it; None if there is nothing to add now."""
+        """The likeness's next part; None if there is nothing to add now."""
         if not self._is_usual or self._parts == PARTS:
             return None
-        code_part(writer := RangeEncoder(), self._model, self._options.k, self._refinement(source, 8 * max_bytes - 16))
-        self.reconstruction.add_part(payload := writer.finish())
+        code_part(
+            writer := RangeEncoder(),
+            self._model,
+            self._options.k,
+            self._refinement(source, min(8 * max_bytes - 16, self._options.bitrate / 2)),
+        )
+        return writer.finish()
+
+    def add_part(self, payload: bytes) -> None:
+        """The part has been sent."""
+        self.reconstruction.add_part(payload)
         self._parts += 1
-        return payload
 
     def quality(self, source: SourcePicture) -> float:
         texture = video_texture(self._model, self._animation.texture, self.intra.grey)

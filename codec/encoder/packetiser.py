@@ -1,43 +1,30 @@
-"""Gathering frames into packets, for a reliable stream and for a lossy link."""
+"""What both kinds of stream share: the open packet, and the account of every bit in it."""
 
-from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass
-from math import ceil, inf
+from math import ceil
+from typing import TYPE_CHECKING
 
+from ...models.arrays import Array
 from ...models.model import Model
-from ..bitstream.header import StreamKind, check, first_byte
-from ..bitstream.intra import code_intra_frame
-from ..bitstream.packets import LOSSY_OVERHEAD, NO_LIKENESS, ChecksumChain, LossyPacket, renewed_name, write_lossy
+from ..bitstream.fountain import Piece, code_piece
 from ..bitstream.range_coder import RangeEncoder
 from ..bitstream.records import MAX_PACKET, SHORT
-from ..bitstream.video import (
-    MAX_FRAMES,
-    CodedFrame,
-    FrameSyntax,
-    FrameType,
-    PayloadType,
-    SequenceHeader,
-    code_sequence_header,
-)
-from ..decoder.still import write_still
-from .inter import InterEncoder
-from .rate_control import RateController
+from ..bitstream.video import MAX_FRAMES, CodedFrame, FrameSyntax, FrameType, SequenceHeader
+from ..voice.syntax import code_speech
+from . import schedule
+from .growth import PartSender
+from .inter import InterEncoder, InterOptions
+from .rate_control import RateController, StepController
 from .source import SourcePicture
 
-END_BITS = 9  # the dearest frame type that closes a packet
-PACKET_BYTES = 200  # a reliable stream's packets span the time that this takes, within the bounds below
-PACKET_SECONDS = (0.2, 1.0)
-LOSSY_PACKET_SECONDS = 1.0
+if TYPE_CHECKING:
+    from ..voice.encoder import VoiceEncoder
 
-JOINING_SECONDS = 4.0  # the longest wait for a face, unless repeats would then take more than this share of the rate:
-LIKENESS_SHARE = 0.23
-RARE_LOSS = 0.03
-FIRST_TURNS = (0.4, 0.7)  # of the usual wait, before a first likeness and a renewed one are first repeated
-REFINEMENTS = 3
-REFINEMENT_SIZE = 0.8  # of the likeness's
-REFINEMENT_TURNS = 2  # between repeats of refinements, in those of the likeness
-PREAMBLE_BITS = 56  # at most, of a lossy packet's load, settings and number
+TYPE_BITS = 8  # of the dearest frame type
+FULL_SHARE = 0.9  # of the last frame's bits: a packet with less space than this is full
+PIECE_SHARE = 0.6  # of a packet's free space, at most
+USUAL_SPEECH, MAX_SPEECH = 0.7, 1.25  # times the voice mode's rate
+SPEECH_SECONDS = 1.0  # over which the voice's cost is averaged
 
 
 @dataclass(frozen=True)
@@ -54,233 +41,217 @@ class Carrier:
         return min(self.max_packet or MAX_PACKET, MAX_PACKET)
 
 
-class Packetiser:
-    """Holds the open packet, and charges the rate controller for every bit."""
-
-    def __init__(
-        self, model: Model, sequence: SequenceHeader, carrier: Carrier, rate_control: RateController, span: float
-    ) -> None:
-        self._model, self._sequence, self._carrier, self._rate_control = model, sequence, carrier, rate_control
-        self._span = min(max(round(span * sequence.fps), 1), MAX_FRAMES)
-        self._writer, self._frames, self._charged = RangeEncoder(), 0, 0.0
-        self.syntax: FrameSyntax
-        self.ready: list[bytes] = []
-
-    @property
-    def overhead(self) -> int:
-        """Bytes of each packet that are not payload."""
-        raise NotImplementedError
+@dataclass(frozen=True)
+class PacketPlan:
+    carrier: Carrier
+    seconds: float  # that a packet spans, unless it is full sooner
+    fps: int
+    header_bytes: int  # about, of a packet that says nothing
 
     @property
     def frames(self) -> int:
-        """In the open packet."""
-        return self._frames
+        return min(max(round(self.seconds * self.fps), 1), MAX_FRAMES)
 
     @property
-    def frame_overhead(self) -> float:
-        return (self._carrier.cost(self.overhead) + END_BITS) / self._span
-
-    def space(self) -> float:
-        return 8 * (self._carrier.largest - self.overhead) - self._writer.bits - END_BITS
-
-    def affordable(self) -> float:
-        return self._rate_control.most(
-            self._carrier.cost(self.overhead) + 8 + END_BITS + 7 + self._writer.bits - self._charged
-        )
-
-    def bit_budget(self) -> float:
-        """The most bits that the next entry may take."""
-        return min(self.space(), self.affordable())
-
-    def add(self, coded: CodedFrame, bit_budget: float = inf) -> float | None:
-        """Write a frame if it fits the budget, and return its bits."""
-        trial = copy(self._writer)
-        self.syntax.code(trial, coded)
-        bits = trial.bits - self._writer.bits
-        if bits > bit_budget:
-            return None
-        self.syntax.note(coded)
-        self._rate_control.spend(trial.bits - self._charged)
-        self._writer, self._frames, self._charged = trial, self._frames + 1, trial.bits
-        return bits
-
-    def is_full(self, next_bits: float) -> bool:
-        return self._frames >= self._span or self.space() < next_bits + 2 * END_BITS
-
-    def close(self, finish: bool = False) -> None:
-        if self._frames:
-            self.syntax.code(self._writer, CodedFrame(FrameType.FINISH if finish else FrameType.END))
-            self._rate_control.spend(-self._charged)
-            self._send(self._add_checksum(self._writer.finish()))
-            self._writer, self._frames, self._charged = RangeEncoder(), 0, 0.0
-
-    def _add_checksum(self, payload: bytes) -> bytes:
-        raise NotImplementedError
-
-    def _send(self, packet: bytes) -> None:
-        self._rate_control.spend(self._carrier.cost(len(packet)))
-        self.ready.append(packet)
-
-
-class ReliablePacketiser(Packetiser):
-    def __init__(
-        self, model: Model, sequence: SequenceHeader, carrier: Carrier, rate_control: RateController, finite: bool
-    ) -> None:
-        super().__init__(model, sequence, carrier, rate_control, reliable_span(carrier))
-        self._chain = ChecksumChain(model, first_byte(StreamKind.VIDEO, model))
-        self.syntax = FrameSyntax(model, sequence.k, lossy=False)
-        code_sequence_header(self._writer, sequence)
-        self._writer.flag(2, finite)
+    def empty_bits(self) -> int:
+        return self.carrier.cost(self.header_bytes)
 
     @property
-    def overhead(self) -> int:
-        return self._chain.overhead
-
-    def _add_checksum(self, payload: bytes) -> bytes:
-        return self._chain.add_checksum(payload)
+    def idle_bits(self) -> float:
+        """About the most that a frame costs when it says nothing."""
+        return 0.5 + ceil(self.empty_bits / self.frames)
 
 
-class LossyPacketiser(Packetiser):
-    """Frames start afresh from the likeness in each packet. Between packets, the likeness goes round and round.
+class Packetiser:
+    """For each frame: `begin_frame`, then `add_face` or `add_notice`, then `end_frame`.
 
-    A person's first likeness is one frame's. It soon gives way to one of their usual look, which is then refined:
-    a receiver that lacks refinements then lacks only fine detail.
+    The voice is paid for first, then the likeness, and the frames take what is left.
     """
 
+    is_lossy: bool
+
     def __init__(
-        self, model: Model, sequence: SequenceHeader, carrier: Carrier, rate_control: RateController, loss: float
+        self,
+        model: Model,
+        sequence: SequenceHeader,
+        plan: PacketPlan,
+        rate_control: RateController,
+        voice: "VoiceEncoder | None",
     ) -> None:
-        super().__init__(model, sequence, carrier, rate_control, lossy_span(carrier))
-        self._loss = loss
-        self._name, self._first = NO_LIKENESS, 0
-        self._likeness, self._refinements, self._is_usual = b"", list[bytes](), False
-        self._likeness_due = self._refinement_due = self._period = self._wait = 0.0
-        self._begun = self._turn = 0
-        self.open()
+        self._model, self._sequence, self._plan, self._rate, self._voice = model, sequence, plan, rate_control, voice
+        self._face_rate = plan.carrier.bitrate - (USUAL_SPEECH * voice.mode.rate if voice else 0)
+        self._options = InterOptions(sequence.fps, sequence.k, self.is_lossy, round(self._face_rate))
+        self.inter_encoder: InterEncoder | None = None
+        self.is_finished = False
+        self._parts: PartSender | None = None
+        self._begun = 0  # the frame from which the likeness's age counts
+        self._step_control = StepController(0)
+        self._syntax = FrameSyntax(model, sequence.k, self.is_lossy)
+        self._ready: list[bytes] = []
+        self._writer, self._frames, self._is_open, self._is_urgent = RangeEncoder(), 0, False, False
+        self._charged = self._head_bits = self._last_bits = self._speech_bits = self._usual_speech = 0.0
+
+    def begin_frame(self, sound: Array | None) -> None:
+        if self._voice:
+            self._voice.push(sound)
+            before, self._speech_bits = self._speech_bits, self._voice.bits
+            self._usual_speech += (self._speech_bits - before - self._usual_speech) / (SPEECH_SECONDS * self._plan.fps)
+        if self._parts:
+            rate, parts = self._face_rate - self._plan.idle_bits * self._plan.fps, self._parts
+            progress = schedule.Progress(self._age, 8 * len(parts.sent), parts.idle_seconds, self._rate.seconds_left)
+            growth = schedule.growth(rate, progress, self._blind_loss)
+            self._parts.grant(growth, 1 / self._plan.fps)
+        self._settle()
+
+    def forget(self) -> None:
+        """The likeness is not of whoever is in view now."""
+        self.inter_encoder = self._parts = None
+
+    def add_face(self, source: SourcePicture) -> None:
+        raise NotImplementedError
+
+    def add_notice(self, frame_type: FrameType) -> None:
+        self._open(None)
+        self._add(CodedFrame(frame_type))
+
+    def end_frame(self) -> list[bytes]:
+        is_last = self._rate.frames_left == 1
+        least = min(FULL_SHARE * self._last_bits, self._fair_bits()) + self._next_speech_bits + 2 * TYPE_BITS
+        if is_last or self._is_urgent or self._frames >= self._plan.frames or self._space() < least:
+            self._close(is_last)
+        self._rate.next_frame(is_saving=self._is_saving)
+        return self._taken()
+
+    def flush(self, finish: bool) -> list[bytes]:
+        if finish and not self.is_finished:
+            self._open(None)
+        if self._is_open:
+            self._close(finish)
+        return self._taken()
+
+    def hear(self, report: bytes) -> None:
+        """A plain stream has no use for reports."""
 
     @property
-    def overhead(self) -> int:
-        return LOSSY_OVERHEAD
+    def _overhead(self) -> int:
+        """Bytes of the open packet that are not payload."""
+        raise NotImplementedError
+
+    def _write_head(self, source: SourcePicture | None) -> None:
+        """All that comes before the frames."""
+        raise NotImplementedError
+
+    def _wrapped(self) -> bytes:
+        """The packet, once its frames and speech are written."""
+        raise NotImplementedError
 
     @property
-    def frame_overhead(self) -> float:
-        return super().frame_overhead + self._repeat_bits
-
-    def open(self) -> None:
-        """Start the packet of frames that begins with the present one."""
-        self._writer, self._first = self._preamble(PayloadType.FRAMES), self._rate_control.frame
-        self.syntax = FrameSyntax(self._model, self._sequence.k, lossy=True)
-
-    def save(self) -> None:
-        """Once a frame: put bits aside, so that the next repeat is on time."""
-        self._rate_control.save(self._repeat_bits, self._cost(self._likeness) * (1 + REFINEMENT_SIZE))
-
-    def begin(self, inter_encoder: InterEncoder | None, is_usual: bool = False) -> None:
-        """Close the last likeness's packet, and announce the next likeness, or that nobody is known."""
-        self.close()
-        renewed = renewed_name(self._model, self._name)
-        self._name, self._likeness, self._refinements, self._is_usual = NO_LIKENESS, b"", [], is_usual
-        if inter_encoder:
-            self._name = renewed if is_usual else check(self._model, write_still(self._model, inter_encoder.intra))
-            self._likeness = self._payload(
-                PayloadType.LIKENESS, lambda writer: code_intra_frame(writer, self._model, inter_encoder.intra)
-            )
-            fps, self._begun = self._sequence.fps, self._rate_control.frame
-            seconds = self._cost(self._likeness) / self._carrier.bitrate / LIKENESS_SHARE
-            self._period = max(seconds * fps, JOINING_SECONDS * fps - self._span)
-            self._send_part(self._likeness)
-            # All that follows is of no use to a receiver that lost it, so its first repeat comes soon.
-            self._repeat_in(self._period * (1 if self._loss < RARE_LOSS else FIRST_TURNS[is_usual]))
-            self._refinement_due = self._begun + (1 if self._loss < RARE_LOSS else self._wait)
-        self.open()
-
-    def wants_renewal(self, inter_encoder: InterEncoder) -> bool:
-        """Between packets of frames: whether a new likeness should take the place of the repeat that is due."""
-        if not self._is_due or self._rate_control.frames_left < 2 * self._period:
-            return False
-        return inter_encoder.wants_renewal
-
-    def repeat_likeness(self, inter_encoder: InterEncoder, source: SourcePicture) -> None:
-        """Between packets of frames: send whichever part of the likeness is due, and affordable."""
-        size, now = int(len(self._likeness) * REFINEMENT_SIZE), self._rate_control.frame
-        if self._is_due:
-            self._send_part(self._likeness)
-            self._repeat_in(self._period)
-        elif self._is_usual and now >= self._refinement_due and self._affords(size):
-            if not self._is_refined:
-                part = inter_encoder.next_part(source, max(size - PREAMBLE_BITS // 8, 7)) or b""
-
-                def write(writer: RangeEncoder) -> None:
-                    writer.number(8, len(self._refinements))
-                    writer.number(8192, len(part))
-                    for byte in part:
-                        writer.number(256, byte)
-
-                self._refinements.append(self._payload(PayloadType.REFINEMENT, write))
-                self._send_part(self._refinements[-1])
-            else:
-                self._send_part(self._refinements[self._turn % REFINEMENTS])
-                self._turn += 1
-            self._refinement_due = now + self._period * self._turns - self._span / 2
-
-    def _repeat_in(self, frames: float) -> None:
-        self._likeness_due, self._wait = self._rate_control.frame + frames, max(frames, 0.6 * self._period)
+    def _tail_bits(self) -> float:
+        """What is still to be written behind the frames."""
+        return TYPE_BITS + self._speech_bits
 
     @property
-    def _is_refined(self) -> bool:
-        return len(self._refinements) == REFINEMENTS
+    def _blind_loss(self) -> float | None:
+        return None
 
     @property
-    def _turns(self) -> float:
-        return REFINEMENT_TURNS if self._is_refined else 1
+    def _is_saving(self) -> bool:
+        return False
 
     @property
-    def _is_due(self) -> bool:
-        return self._rate_control.frame + self._span > self._likeness_due and self._affords(len(self._likeness))
+    def _age(self) -> float:
+        return (self._rate.frame - self._begun) / self._plan.fps
 
     @property
-    def _repeat_bits(self) -> float:
-        if not self._likeness or self._rate_control.frames_left < self._period:
-            return 0
-        return self._cost(self._likeness) * (
-            1 / self._wait + self._is_usual * REFINEMENT_SIZE / self._turns / self._period
-        )
+    def _next_speech_bits(self) -> float:
+        """The most that one more frame's sound adds."""
+        return MAX_SPEECH * self._voice.mode.rate * (1 / self._plan.fps + 0.02) if self._voice else 0
 
-    def _cost(self, payload: bytes) -> int:
-        return self._carrier.cost(self.overhead + len(payload))
+    def _adopt(self, inter_encoder: InterEncoder, sent: bytes = b"") -> None:
+        self.inter_encoder, self._parts = inter_encoder, PartSender(inter_encoder, sent)
+        self._step_control, self._begun = StepController(inter_encoder.first_qp), self._rate.frame
 
-    def _affords(self, size: int) -> bool:
-        bits = self._carrier.cost(self.overhead + size) + self._carrier.cost(2 * self.overhead)
-        return self._rate_control.most(bits) + self._rate_control.savings > 0
+    def _space(self) -> float:
+        return 8 * (self._plan.carrier.largest - self._overhead) - self._writer.bits - self._tail_bits
 
-    def _preamble(self, load: PayloadType) -> RangeEncoder:
-        writer = RangeEncoder()
-        writer.number(len(PayloadType), load)
-        code_sequence_header(writer, self._sequence)
-        return writer
+    def _affordable(self, prepaid: float = 0) -> float:
+        """Enough is kept back to start one more packet, whose first speech may repeat this one's."""
+        repeated = self._speech_bits if self._blind_loss else 0
+        reserve = self._plan.empty_bits + self._next_speech_bits + repeated if self._rate.frames_left > 1 else 0
+        return self._rate.most(prepaid, reserve) - 16  # two bytes for rounding up, and for a longer length
 
-    def _payload(self, load: PayloadType, write: Callable[[RangeEncoder], object]) -> bytes:
-        writer = self._preamble(load)
-        write(writer)
-        return writer.finish()
+    def _bit_budget(self, prepaid: float = 0) -> float:
+        """The most that the next frame may take, beyond its type."""
+        return min(self._space(), self._affordable(prepaid)) - TYPE_BITS
 
-    def _send_part(self, payload: bytes) -> None:
-        self._rate_control.withdraw(self._cost(payload))
-        self._send(write_lossy(self._model, LossyPacket(self._name, self._rate_control.frame, payload)))
+    def _prepaid(self, frames: float) -> float:
+        """What a packet pays when it opens is spread over its frames."""
+        return self._head_bits / self._plan.frames * frames
 
-    def _add_checksum(self, payload: bytes) -> bytes:
-        return write_lossy(self._model, LossyPacket(self._name, self._first, payload))
+    @property
+    def _frames_to_come(self) -> float:
+        """In the open packet, with the present one."""
+        return min(self._plan.frames - self._frames, self._rate.frames_left)
 
+    def _fair_bits(self) -> float:
+        return self._rate.fair(self._prepaid(self._frames_to_come)) - self._prepaid(1) - self._usual_speech
 
-def reliable_span(carrier: Carrier) -> float:
-    return min(max(8 * PACKET_BYTES / carrier.bitrate, PACKET_SECONDS[0]), PACKET_SECONDS[1])
+    def _settle(self) -> None:
+        bits = self._plan.carrier.cost(self._overhead) + self._writer.bits + self._tail_bits
+        self._rate.spend(bits - self._charged)
+        self._charged = bits
 
+    def _open(self, source: SourcePicture | None) -> None:
+        if not self._is_open:
+            self._write_head(source)
+            self._is_open, self._head_bits = True, self._plan.carrier.cost(self._overhead) + self._writer.bits
+            self._settle()
 
-def lossy_span(carrier: Carrier) -> float:
-    return carrier.cost(carrier.max_packet) / carrier.bitrate if carrier.max_packet else LOSSY_PACKET_SECONDS
+    def _write_piece(self, source: SourcePicture | None, number: int, may_grow: bool = True) -> None:
+        piece = Piece()
+        if self._parts and may_grow:
+            self._settle()
+            space = self._space() - (self._plan.frames - 1) * self._next_speech_bits / MAX_SPEECH
+            piece = self._parts.take(source, number, min(PIECE_SHARE * space, self._affordable()))
+        code_piece(self._writer, piece, None if self.is_lossy else piece.start)
 
+    def _add(self, coded: CodedFrame) -> None:
+        before = self._writer.bits
+        self._syntax.write(self._writer, coded, self.inter_encoder.syntax if self.inter_encoder else None)
+        self._frames += 1
+        self._settle()
+        self._last_bits = self._writer.bits - before
 
-def idle_bits(carrier: Carrier, fps: int, lossy: bool) -> float:
-    """About the most that a frame costs when it says nothing."""
-    frames = min(max(round((lossy_span if lossy else reliable_span)(carrier) * fps), 1), MAX_FRAMES)
-    return 0.5 + ceil(carrier.cost(LOSSY_OVERHEAD + 6 if lossy else 5) / frames)
+    def _add_inter_frame(self, inter_encoder: InterEncoder, source: SourcePicture) -> None:
+        fair = self._fair_bits()
+        usual = self._step_control.choose(fair)
+        if candidate := inter_encoder.encode(source, usual, self._bit_budget(self._prepaid(self._frames_to_come - 1))):
+            self._add(CodedFrame(FrameType.INTER, inter=candidate.inter))
+            qp = candidate.inter.qp
+            inter_encoder.accept(candidate)
+            self._step_control.note(usual if abs(qp - usual) < 3 else qp, self._last_bits, fair)
+        else:
+            self._add(CodedFrame(FrameType.HOLD))
+            self._last_bits = fair
+
+    def _close_early(self) -> bool:
+        """Before the present frame, so that it starts a packet; False if one more cannot be afforded."""
+        if self._is_open and self._affordable() >= self._plan.empty_bits:
+            self._close(finish=False, end_frame=self._rate.frame)
+            self._speech_bits = self._voice.bits if self._voice else 0
+            self._settle()
+        return not self._is_open
+
+    def _close(self, finish: bool, end_frame: int | None = None) -> None:
+        room = self._speech_bits + min(self._space(), self._rate.most() - 8 if self._rate.frames_left == 1 else 0, 0)
+        self._syntax.write(self._writer, CodedFrame(FrameType.FINISH if finish else FrameType.END))
+        if self._voice:
+            code_speech(self._writer, self._voice.take(end_frame, room))
+        self._ready.append(packet := self._wrapped())
+        self._rate.spend(self._plan.carrier.cost(len(packet)) - self._charged)
+        self._writer, self._frames, self._is_open, self._is_urgent = RangeEncoder(), 0, False, False
+        self._charged, self._speech_bits, self.is_finished = 0.0, 0.0, finish
+
+    def _taken(self) -> list[bytes]:
+        packets, self._ready = self._ready, []
+        return packets

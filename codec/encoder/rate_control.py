@@ -1,8 +1,9 @@
 """Video's rate control: how many bits may be spent by when, and the qp that spends them evenly."""
 
+from dataclasses import dataclass
 from math import inf, log2
 
-EARLY_LEAD, EARLY_SECONDS = 2.0, 5.0  # the stream may run this far ahead of its rate, at first
+MAX_LEAD = 2.0  # seconds
 REPAYMENT = 0.25  # seconds of lead given back per second
 HORIZON = 2.0  # seconds over which a surplus or a debt is evened out
 OCTAVES_PER_QP = 0.25  # of bits
@@ -12,54 +13,70 @@ AGILITY = 0.12
 MIN_QP, MAX_QP = 0, 43
 
 
+@dataclass(frozen=True)
+class Lead:
+    """Seconds ahead of the rate."""
+
+    most: float
+    usual: float
+    saved: float  # behind it: time on a link cannot be saved up, so neither can more than a moment's bits
+    early_seconds: float  # until when it may run further ahead, to show a face at once
+    repaid_seconds: float  # by when it should be back at the usual lead
+
+
+PLAIN_LEAD = Lead(1.0, 0.6, 0.5, 5.0, 5.0)
+LOSSY_LEAD = Lead(1.0, 0.3, 0.25, 5.0, 3.0)
+CALL_LEAD = Lead(0.4, 0.1, 0.0, 0.0, 0.0)
+
+
 class RateController:
-    def __init__(self, bitrate: int, fps: int, frame_count: int | None, lead: float, idle_bits: float) -> None:
-        """`lead` is the most seconds ahead of the rate from 5 s on. `idle_bits` is the least a frame can cost."""
-        self._rate, self._fps, self._frames, self._lead, self._idle = bitrate, fps, frame_count, lead, idle_bits
-        self._spent = self.savings = 0.0
+    def __init__(self, bitrate: int, fps: int, frame_count: int | None, lead: Lead, least_bits: float) -> None:
+        """`least_bits` is what a frame costs that shows nothing."""
+        self._rate, self._fps, self._frames, self._lead, self._least = bitrate, fps, frame_count, lead, least_bits
+        self._spent = 0.0
         self.frame = 0
 
     @property
-    def is_last_frame(self) -> bool:
-        return self.frames_left == 1
+    def is_finite(self) -> bool:
+        return bool(self._frames)
 
     @property
     def frames_left(self) -> float:
         return self._frames - self.frame if self._frames else inf
 
-    def save(self, bits: float, goal: float) -> None:
-        """Count bits as spent ahead of a large packet. With none to save, the savings are free again."""
-        bits = min(bits, goal - self.savings, max(self.most(2 * self._rate / self._fps), 0)) if bits else -self.savings
-        self._spent, self.savings = self._spent + bits, self.savings + bits
-
-    def withdraw(self, bits: float) -> None:
-        bits = min(bits, self.savings)
-        self._spent, self.savings = self._spent - bits, self.savings - bits
+    @property
+    def seconds_left(self) -> float:
+        return self.frames_left / self._fps
 
     def spend(self, bits: float) -> None:
         self._spent += bits
 
-    def next_frame(self) -> None:
+    def next_frame(self, is_saving: bool) -> None:
+        """`is_saving`: for an intra frame, which may be larger than any lead."""
         self.frame += 1
-        # Time on a link cannot be saved up, so neither can more than a moment's bits.
-        self._spent = max(self._spent, self._rate * (self.frame / self._fps - self._lead / 2))
+        if not is_saving:
+            self._spent = max(self._spent, self._rate * (self.frame / self._fps - self._lead.saved))
 
-    def most(self, closing_bits: float) -> float:
-        """What this frame may take, leaving enough to close its packet and to keep the timeline going."""
-        time = self.frame / self._fps
-        limit = self._rate * (time + min(EARLY_LEAD, self._lead + max(EARLY_SECONDS - time, 0) * 2 * REPAYMENT))
+    def most(self, prepaid: float = 0, reserve: float = 0) -> float:
+        """What this frame may take, leaving a `reserve` and enough to keep the timeline going to the clip's end.
+
+        Bits `prepaid` for later frames of the same packet do not count as lead: they leave no sooner than those.
+        """
+        time, lead = self.frame / self._fps, self._lead
+        limit = self._rate * (time + min(MAX_LEAD, lead.most + max(lead.early_seconds - time, 0) * 2 * REPAYMENT))
+        limit += prepaid
         if self._frames:
-            kept = self._idle + (KEPT_SHARE * self._rate / self._fps if self.frame else 0)
-            limit = min(limit, self._rate * self._frames / self._fps // 8 * 8 - (self._frames - self.frame - 1) * kept)
-        return limit - self._spent - closing_bits
+            kept = self._least + (KEPT_SHARE * (self._rate / self._fps - self._least) if self.frame else 0)
+            limit = min(limit, self._rate * self._frames / self._fps // 8 * 8 - (self.frames_left - 1) * kept - reserve)
+        return limit - self._spent
 
-    def fair(self) -> float:
-        """What each frame from this one on should take, all overheads included."""
-        left = self.frames_left
-        frames = max(min(HORIZON * self._fps, left), 1)
+    def fair(self, prepaid: float) -> float:
+        """What each frame from this one on should take, all overheads included. Some of theirs are `prepaid`."""
+        left, frames = self.frames_left, max(min(HORIZON * self._fps, self.frames_left), 1)
         then = (self.frame + frames) / self._fps
-        lead = min(self._lead * 0.6 + max(EARLY_SECONDS - then, 0) * REPAYMENT, (left - frames) / self._fps * REPAYMENT)
-        return (self._rate * (then + lead) - self._spent - CLOSING_BITS) / frames
+        early = max(self._lead.repaid_seconds - then, 0) * REPAYMENT
+        lead = min(self._lead.usual + early, (left - frames) / self._fps * REPAYMENT)
+        return (self._rate * (then + lead) - self._spent + prepaid - CLOSING_BITS) / frames
 
 
 class StepController:

@@ -22,7 +22,7 @@ KNOWN_LIKENESSES = 16
 class _Player(Depacketiser):
     """What both kinds of stream share: playing frames on a likeness."""
 
-    def __init__(self, header: Header, scenes: bool) -> None:
+    def __init__(self, header: Header, scenes: bool, remember: object = None) -> None:
         super().__init__(header, scenes)
         motion_of(self.model)
         self._next = 0
@@ -57,24 +57,25 @@ class _Player(Depacketiser):
 
 
 class ReliableDepacketiser(_Player):
-    def __init__(self, header: Header, scenes: bool) -> None:
+    def __init__(self, header: Header, scenes: bool, remember: object = None) -> None:
         super().__init__(header, scenes)
         self._chain = ChecksumChain(header.model, header.first)
         self._syntax: FrameSyntax | None = None
+        self._is_finite = False
 
     def push(self, packet: bytes) -> list[Moment]:
         reader = RangeDecoder(self._chain.open(packet))
         if not self._syntax:
-            sequence, self.unfinished = code_sequence_header(reader, SequenceHeader()), reader.flag(2)
+            sequence, self._is_finite = code_sequence_header(reader, SequenceHeader()), reader.flag(2)
             self.fps, self.aspect = sequence.fps, sequence.aspect
             self._syntax = FrameSyntax(self.model, sequence.k, lossy=False)
         frames, finished = self._syntax.read_packet(reader)
-        self.unfinished &= not finished
+        self.unfinished = self._is_finite and not finished
         return [self._play(coded) for coded in frames]
 
 
 class LossyDepacketiser(_Player):
-    def __init__(self, header: Header, scenes: bool) -> None:
+    def __init__(self, header: Header, scenes: bool, remember: object = None) -> None:
         super().__init__(header, scenes)
         self._names = deque([NO_LIKENESS], KNOWN_LIKENESSES)  # the last is the sender's present likeness
         self._likeness: Likeness | None = None
