@@ -1,7 +1,7 @@
 """The figures that describe a radio link, and the airtime that follows from them."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 
@@ -18,10 +18,13 @@ class Profile:
     bitrate: float = _figure(2400.0, 1, 1e8)
     max_packet: int = _figure(256, 16, 65000)
     overhead: int = _figure(0, 0, 1000)  # the radio's own framing around each packet
+    ax25: bool = False  # the two figures above allow for an AX.25 header already
     fixed_frames: bool = False  # every packet is padded with zeros to max_packet
     packet_time: float = _figure(0.0, 0, 3600)  # paid for each packet, whatever its size
+    channel_access: float = _figure(0.0, 0, 60)  # the mean wait for a turn, before each transmission
     key_up: float = _figure(0.0, 0, 60)  # key-up and preamble, paid once per transmission
     tail: float = _figure(0.0, 0, 60)  # the transmitter stays keyed this long after its last packet
+    bundle: int = _figure(0, 0, 256)  # if set, a transmission takes only packets that wait as it starts: this many
     interleaver: float = _figure(0.0, 0, 60)
     propagation: float = _figure(0.0, 0, 3600)
     half_duplex: bool = False
@@ -50,7 +53,7 @@ class Profile:
     @property
     def latency(self) -> float:
         """What the link adds to the airtime of a transmission's first packet."""
-        return self.key_up + self.interleaver + self.propagation
+        return self.channel_access + self.key_up + self.interleaver + self.propagation
 
     def airtime(self, size: int) -> float:
         """How long a packet occupies a transmitter that is already keyed."""
@@ -59,9 +62,17 @@ class Profile:
 
     def spacing(self, size: int) -> float:
         """The shortest time from one packet to the next that the link sustains."""
-        if self.duty_cycle == 1:
-            return self.airtime(size)
-        return (self.key_up + self.airtime(size) + self.tail) / self.duty_cycle
+        keying = self.channel_access + self.key_up + self.tail
+        if self.duty_cycle < 1:
+            return (keying + self.airtime(size)) / self.duty_cycle
+        return self.airtime(size) + (keying / self.bundle if self.bundle else 0)
+
+    def with_header(self, size: int) -> "Profile":
+        """The link as it is left when equipment puts a header of its own into each packet."""
+        return replace(self, max_packet=self.max_packet - size, overhead=self.overhead + size)
+
+    def capped(self, max_packet: int) -> "Profile":
+        return replace(self, max_packet=min(self.max_packet, max_packet))
 
     @property
     def net_rate(self) -> float:

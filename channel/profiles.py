@@ -20,19 +20,19 @@ def _hf(bitrate: int) -> Profile:
     )  # fmt: skip
 
 
-def _ax25(bitrate: int) -> Profile:
-    source = "Dire Wolf: rate, payload, 16-byte header, key-up, tail; 8 bytes of FCS, flags and stuffing, loss assumed"
+def _ax25(bitrate: int, bundle: int) -> Profile:
+    source = "Dire Wolf: rate, payload, header, channel access, key-up, tail; 8 bytes of FCS and flags, loss assumed"
     return Profile(
-        f"ax25-{bitrate}", source, bitrate, overhead=24, key_up=0.3, tail=0.1, half_duplex=True, turnaround=0.1,
-        loss=0.05,
+        f"ax25-{bitrate}", source, bitrate, overhead=24, ax25=True, channel_access=0.4, key_up=0.3, tail=0.1,
+        bundle=bundle, half_duplex=True, turnaround=0.1, loss=0.05,
     )  # fmt: skip
 
 
 def _freedv(mode: str, payload: int, seconds: float, loss: float) -> Profile:
     source = "codec2's README_data.md: payload, frame time, loss on a poor multipath channel; the rest assumed"
     return Profile(
-        f"freedv-{mode}", source, 8 * payload / seconds, payload, fixed_frames=True, key_up=0.2, tail=0.1,
-        propagation=0.01, half_duplex=True, turnaround=0.2, loss=loss,
+        f"freedv-{mode}", source, 8 * payload / seconds, payload, fixed_frames=True, packet_time=0.22, key_up=0.2,
+        tail=0.1, propagation=0.01, half_duplex=True, turnaround=0.2, loss=loss,
     )  # fmt: skip
 
 
@@ -44,16 +44,16 @@ _BUILT_IN = (
         "vhf-9600", "assumed", 9600, 512, overhead=4, key_up=0.2, tail=0.1, half_duplex=True, turnaround=0.1, loss=0.02
     ),
     Profile("satcom-2400", "assumed", 2400, overhead=4, key_up=0.2, tail=0.2, propagation=0.25, loss=0.01),
-    _ax25(1200),
-    _ax25(9600),
+    _ax25(1200, bundle=1),
+    _ax25(9600, bundle=4),
     Profile(
-        "lora-longfast", "Meshtastic's docs and Semtech AN1200.13, with the duty cycle of EU868; loss assumed",
-        max_packet=233, overhead=22, half_duplex=True, duty_cycle=0.1, queue=16, loss=0.1, spreading_factor=11,
+        "lora-longfast", "Meshtastic's firmware and Semtech AN1200.13, with the duty cycle of EU868; loss assumed",
+        max_packet=231, overhead=24, half_duplex=True, duty_cycle=0.1, queue=16, loss=0.1, spreading_factor=11,
         bandwidth=250000, preamble_symbols=16,
     ),
     Profile(
-        "iridium-sbd", "vendors' pages: 340 bytes in 5 to 20 s; the rest assumed", 2400, 340, packet_time=10,
-        propagation=5, half_duplex=True,
+        "iridium-sbd", "vendors' pages: 340 bytes from a small modem but 270 toward it, in 5 to 20 s", 2400, 270,
+        packet_time=10, propagation=5, half_duplex=True,
     ),
     _freedv("datac1", 510, 4.18, 0.08),
     _freedv("datac3", 126, 3.19, 0.26),

@@ -35,6 +35,8 @@ class _Station:
     waiting: deque[Transit] = field(default_factory=deque)
     last_end: float = -math.inf
     rests_until: float = -math.inf
+    keyed_at: float = -math.inf
+    bundled: int = 0  # packets since then
 
 
 class Radio:
@@ -81,7 +83,11 @@ class Radio:
             if not station.waiting:
                 continue
             ready = station.waiting[0].sent
-            if profile.duty_cycle == 1 and ready <= station.last_end + profile.tail:
+            if profile.bundle:
+                continues = ready <= station.keyed_at and station.bundled < profile.bundle
+            else:
+                continues = ready <= station.last_end + profile.tail
+            if continues and profile.duty_cycle == 1:
                 turns.append((max(ready, station.last_end), False, reverse))
             else:
                 clear = other.last_end + profile.tail + profile.turnaround if profile.half_duplex else ready
@@ -97,7 +103,10 @@ class Radio:
                 return
             station = self._stations[reverse]
             transit = station.waiting.popleft()
-            start = time + profile.key_up * keys_up
+            if keys_up:
+                station.keyed_at, station.bundled = time + profile.channel_access, 0
+            station.bundled += 1
+            start = station.keyed_at + profile.key_up if keys_up else time
             station.last_end = end = start + profile.airtime(len(transit.data))
             station.rests_until = time + (end + profile.tail - time) / profile.duty_cycle
             data = transit.data.ljust(profile.max_packet, b"\0") if profile.fixed_frames else transit.data

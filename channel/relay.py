@@ -5,16 +5,19 @@ import time
 from typing import Any
 
 from .radio import Radio, Transit
-from .transports import Address, Udp
+from .transports.udp import Address, Udp, resolve
 
 MAX_CALLERS = 16
 
 
 class Relay:
-    """Callers share one radio. Each gets its own socket towards the target, so that answers find their way back."""
+    """Callers share one radio. Each gets its own socket towards the target, so that answers find their way back.
+
+    The target may also send to the relay's own port, as the far end of a two-way call does. All callers hear that.
+    """
 
     def __init__(self, radio: Radio, listen: Address, target: Address) -> None:
-        Udp(target, listen=False).close()  # a bad target is refused now, not at the first packet
+        self._far_end = resolve(target)[1]
         self.radio = radio
         self._target = target
         self._front = Udp(listen, listen=True)
@@ -30,11 +33,16 @@ class Relay:
             if back in readable and (answer := back.receive(0)):
                 self.radio.send(answer.data, now, reverse=True, tag=caller)
         if self._front in readable and (call := self._front.receive(0)):
-            self.radio.send(call.data, now, tag=self._front.caller)
+            if call.address == self._far_end:
+                self.radio.send(call.data, now, reverse=True)
+            else:
+                self._back_of(call.address)
+                self.radio.send(call.data, now, tag=call.address)
         transits = self.radio.poll(now)
         for transit in transits:
             if transit.arrived and transit.reverse:
-                self._front.send(transit.data, transit.tag)
+                for caller in [transit.tag] if transit.tag else self._backs:
+                    self._front.send(transit.data, caller)
             elif transit.arrived:
                 self._back_of(transit.tag).send(transit.data)
         return transits

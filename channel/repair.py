@@ -1,11 +1,11 @@
-"""Files across packets: RaptorQ pieces (RFC 6330), and how many to send when nothing comes back."""
+"""Files across packets: pieces of an erasure code, and how many to send when nothing comes back."""
 
 import hashlib
 from dataclasses import dataclass
 
 import numpy as np
-import raptorq
 
+from ..erasure import make_pieces, pieces_needed, restore
 from .loss import transitions
 from .packets import SEQUENCE_BITS, Packet
 
@@ -15,8 +15,6 @@ MAX_PIECES = 8192
 CONFIDENCE = 0.997
 _PREFIX = 3
 _DIGEST = 8
-_SPARE_PIECES = 8
-_RAPTOR_FAILURE = 0.01  # with no piece to spare; each further piece multiplies it in again
 
 
 def digest(data: bytes) -> bytes:
@@ -32,7 +30,7 @@ class Layout:
 
     @property
     def source_pieces(self) -> int:
-        return -(-(self.file_size + _DIGEST) // self.symbol_size)
+        return pieces_needed(self.file_size + _DIGEST, self.symbol_size)
 
     @property
     def payload_size(self) -> int:
@@ -41,20 +39,19 @@ class Layout:
 
 def plan_layout(file_size: int, room: int) -> Layout:
     """The fewest pieces whose payloads fit in `room` bytes, and the smallest symbols that need no more."""
-    widest = (room - _PREFIX) // 8 * 8  # the library rounds symbols down to a multiple of 8
+    widest = (room - _PREFIX) // 2 * 2  # the code works on 16-bit words
     limit = max(min(MAX_FILE_BYTES, MAX_SOURCE_PIECES * widest - _DIGEST), 0)
     if file_size > limit:
         raise ValueError(f"the file has {file_size} bytes, and this link carries files of at most {limit}")
     count = Layout(file_size, widest).source_pieces
-    return Layout(file_size, -(-(file_size + _DIGEST) // (8 * count)) * 8)
+    return Layout(file_size, 2 * pieces_needed(file_size + _DIGEST, 2 * count))
 
 
 def split(data: bytes, layout: Layout, count: int) -> list[bytes]:
     """The payloads of `count` pieces. They must be their stream's first packets: the sequence number is the index."""
-    encoder = raptorq.Encoder.with_defaults(data + digest(data), layout.symbol_size)
-    symbols = encoder.get_encoded_packets(count - layout.source_pieces)
+    symbols = make_pieces(data + digest(data), layout.symbol_size, range(count))
     return [
-        (len(data) << 4 | index >> SEQUENCE_BITS).to_bytes(_PREFIX) + symbol[4:] for index, symbol in enumerate(symbols)
+        (len(data) << 4 | index >> SEQUENCE_BITS).to_bytes(_PREFIX) + symbol for index, symbol in enumerate(symbols)
     ]
 
 
@@ -63,27 +60,26 @@ def packets_needed(needed: int, loss: float, burst: float) -> int:
     if loss == 0:
         return needed
     fail, recover = transitions(loss, burst)
-    received = np.arange(needed + 3)
-    decodes = np.where(received < needed, 0, 1 - (needed > 1) * _RAPTOR_FAILURE ** (received - needed + 1).clip(1))
+    received = np.arange(needed + 1)
     # The chance of each number received so far, while the channel is good and while it is bad.
     good, bad = (received == 0) * (1 - loss), (received == 0) * loss
     for count in range(1, MAX_PIECES + 1):
         good = np.r_[0, good[:-2], good[-2] + good[-1]]
-        if (good + bad) @ decodes >= CONFIDENCE:
+        if good[-1] + bad[-1] >= CONFIDENCE:
             return count
         good, bad = good * (1 - fail) + bad * recover, good * fail + bad * (1 - recover)
     raise ValueError(f"at {loss:.0%} loss this would take more than {MAX_PIECES} packets")
 
 
 def read_layout(payload: bytes) -> Layout | None:
-    """None for a piece that no sender makes, and on which the library would panic."""
+    """None for a piece that no sender makes."""
     layout = Layout(int.from_bytes(payload[:_PREFIX]) >> 4, len(payload) - _PREFIX)
-    sound = layout.symbol_size > 0 and layout.symbol_size % 8 == 0 and 0 < layout.file_size <= MAX_FILE_BYTES
+    sound = layout.symbol_size > 0 and layout.symbol_size % 2 == 0 and 0 < layout.file_size <= MAX_FILE_BYTES
     return layout if sound and layout.source_pieces <= MAX_SOURCE_PIECES else None
 
 
 class Assembly:
-    """Gathers the pieces of one layout. It holds no more than the file and a few pieces to spare."""
+    """Gathers the pieces of one layout. It holds no more than the file."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
@@ -92,14 +88,8 @@ class Assembly:
     def add(self, piece: Packet) -> bytes | None:
         """The file, once it is whole and its digest agrees."""
         index = (piece.payload[_PREFIX - 1] & 15) << SEQUENCE_BITS | piece.sequence
-        if index in self.symbols:
+        self.symbols.setdefault(index, piece.payload[_PREFIX:])
+        if (whole := restore(self.symbols, self.layout.file_size + _DIGEST)) is None:
             return None
-        self.symbols[index] = piece.payload[_PREFIX:]
-        if len(self.symbols) < self.layout.source_pieces:
-            return None
-        decoder = raptorq.Decoder.with_defaults(self.layout.file_size + _DIGEST, self.layout.symbol_size)
-        attempts = (decoder.decode(index.to_bytes(4) + symbol) for index, symbol in self.symbols.items())
-        whole: bytes | None = next(filter(None, attempts), None)
-        if whole or len(self.symbols) >= self.layout.source_pieces + _SPARE_PIECES:
-            self.symbols.clear()
-        return whole[:-_DIGEST] if whole and digest(whole[:-_DIGEST]) == whole[-_DIGEST:] else None
+        self.symbols.clear()
+        return whole[:-_DIGEST] if digest(whole[:-_DIGEST]) == whole[-_DIGEST:] else None

@@ -1,20 +1,27 @@
 """Link packets under a shared key: encrypted, authenticated, and accepted only once (docs/format-link.md)."""
 
+import math
 import re
 import secrets
 import sqlite3
+import time
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from .packets import SEQUENCES, Framing, Kind, Packet
+from .liveness import Witness, clock_note
+from .notes import STAMP_BYTES, Notes
+from .packets import CONTEXT, Framing, Kind, Packet, read_body
 
 _COUNTER_BITS = 24
 _LAST_COUNTER = (1 << _COUNTER_BITS) - 1
 _REORDER_WINDOW = 256
 _OPEN_SESSIONS = 64
-_CONTEXT = b"facewire link 1"
+_MARK = slice(-11 - STAMP_BYTES, -11)  # the end of the tag
+_NEW_TURN = 3.0  # seconds of silence after which a call proves itself afresh
 
 
 def read_key(path: Path) -> bytes:
@@ -65,7 +72,9 @@ class ReplayLog:
 
     def _query(self, statement: str, *values: int) -> list[tuple[int]]:
         try:
-            self._database = self._database or sqlite3.connect(self._path or ":memory:", isolation_level=None)
+            self._database = self._database or sqlite3.connect(
+                self._path or ":memory:", isolation_level=None, check_same_thread=False
+            )
             return self._database.execute(statement, values).fetchall()
         except sqlite3.Error as error:
             raise OSError(f"cannot keep the replay log in {self._path}: {error}") from None
@@ -74,36 +83,66 @@ class ReplayLog:
 class SealedFraming(Framing):
     """The stream is a random 56-bit session, so that no two runs of any sender share a nonce."""
 
-    overhead = 27
     allows_bare = False
+    _FRAME_BYTES = _LIVE_FRAME_BYTES = 27
+    _STAMP_BYTES = 2 * STAMP_BYTES
 
-    def __init__(self, key: bytes, log: ReplayLog | None = None, stream: int | None = None) -> None:
-        super().__init__(secrets.randbits(56) if stream is None else stream)
+    def __init__(
+        self,
+        key: bytes,
+        log: ReplayLog | None = None,
+        stream: int | None = None,
+        *,
+        callsign: str | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        super().__init__(secrets.randbits(56) if stream is None else stream, callsign=callsign)
         self._cipher = ChaCha20Poly1305(key)
         self._log = log
-
-    def pack(self, kind: Kind, payload: bytes) -> bytes:
-        if self._count > _LAST_COUNTER:
-            self.stream, self._count = secrets.randbits(56), 0
-        fields = (self.stream << _COUNTER_BITS | self._count).to_bytes(10) + bytes([kind])
-        self._count += 1
-        return self._cipher.encrypt(b"\0" + fields, payload, _CONTEXT) + fields
+        self._clock = clock
+        self._witness = Witness()
+        self._last_sent = -math.inf
 
     def unpack(self, data: bytes) -> Packet | None:
-        """None for anything forged, damaged or in the clear and, given a log, for anything seen before."""
+        """None for anything forged, damaged or in the clear and, given a log, for anything seen or sent before."""
         data = data.rstrip(b"\0")
-        if len(data) < self.overhead or data[-1] > max(Kind):
+        if len(data) < self._FRAME_BYTES:
             return None
         try:
-            payload = self._cipher.decrypt(b"\0" + data[-11:], data[:-11], _CONTEXT)
+            body = self._cipher.decrypt(b"\0" + data[-11:], data[:-11], CONTEXT)
         except InvalidTag:
             return None
         session, counter = int.from_bytes(data[-11:-4]), int.from_bytes(data[-4:-1])
-        if self._log and not self._log.admit(session, counter):
-            return None
-        return Packet(Kind(data[-1]), session, counter % SEQUENCES, payload)
+        packet, notes = read_body(data[-1], session, counter, body)
+        with self._lock:
+            if self._log and (session == self.stream or not self._log.admit(session, counter)):
+                return None
+            if packet.kind != Kind.LIVE:
+                return replace(packet, sealed=True)
+            if not self._witness.knows(session):
+                self._run = 0  # it waits for our echo
+            liveness = self._witness.judge(session, data[_MARK], notes, self._clock())
+        return replace(packet, sealed=True, liveness=liveness)
 
     def retire(self, stream: int) -> None:
         """Without this, a repeat that was not heard before a restart could show the picture again after it."""
         if self._log:
-            self._log.store(stream, _LAST_COUNTER)
+            with self._lock:
+                self._log.store(stream, _LAST_COUNTER)
+
+    def _live_notes(self) -> Notes:
+        if self._clock() - self._last_sent > _NEW_TURN:
+            self._run = 0
+        return super()._live_notes()
+
+    def _introduction(self) -> Notes:
+        return Notes(self._callsign, clock=clock_note(self._clock()), echo=self._witness.echo)
+
+    def _wrap(self, kind: int, body: bytes) -> bytes:
+        if self._count > _LAST_COUNTER:
+            self.stream, self._count = secrets.randbits(56), 0
+        fields = (self.stream << _COUNTER_BITS | self._count).to_bytes(10) + bytes([kind])
+        data = self._cipher.encrypt(b"\0" + fields, body, CONTEXT) + fields
+        self._last_sent = self._clock()
+        self._witness.sent(data[_MARK], self._last_sent)
+        return data

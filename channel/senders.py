@@ -1,12 +1,14 @@
 """Senders that pace packets to a profile. They read no clock: the caller passes the time, real or virtual."""
 
 import math
+import secrets
 from collections import deque
 
 from .packets import Framing, Kind
 from .profile import Profile
 from .repair import digest, packets_needed, plan_layout, split
 
+REPEAT_SECONDS = 300.0  # after a silence this long, the same bytes are a new transmission
 _MARGIN = 1.005  # for jitter between us and the radio
 _END_REPEATS = 2
 _ACK_PAYLOAD = 15
@@ -62,8 +64,13 @@ class Sender:
 class LiveSender(Sender):
     """A stream of payloads that each stand alone. One thread may offer while another polls."""
 
-    def offer(self, payload: bytes) -> None:
-        self._enqueue(self.framing.pack(Kind.LIVE, payload))
+    def offer(self, payload: bytes, report: bytes | None = None) -> None:
+        """A report on what comes the other way rides on this packet, or follows it if there is no room."""
+        room = self.profile.max_packet - self.framing.max_live_overhead - len(payload)
+        if payload and report is not None and len(report) >= room:
+            self.offer(payload)
+            payload = b""
+        self._enqueue(self.framing.pack(Kind.LIVE, payload, report))
 
     def finish(self) -> None:
         for _ in range(_END_REPEATS):
@@ -85,25 +92,30 @@ class FileSender(Sender):
         *,
         expect_loss: float | None = None,
         checks_itself: bool = False,
+        tagged: bool = False,
     ) -> None:
         super().__init__(profile, framing)
         room = profile.max_packet - framing.overhead
-        bare = checks_itself and framing.allows_bare and room < len(data) <= profile.max_packet
+        # A tag tells this transmission's repeats from the same still sent again.
+        tag = 1 + secrets.randbelow(255) if tagged and len(data) < profile.max_packet else 0
+        unframed = data + bytes([tag]) if tag else data
+        bare = checks_itself and framing.sends_bare and room < len(data) <= profile.max_packet
+        bare = bare and framing.unpack(unframed) is None
         layout = None if bare or len(data) <= room else plan_layout(len(data), room)
-        size = len(data) if bare else framing.overhead + (layout.payload_size if layout else len(data))
+        size = len(unframed) if bare else framing.overhead + (layout.payload_size if layout else len(data))
         loss = profile.packet_loss(size) if expect_loss is None else expect_loss
         self.needed = layout.source_pieces if layout else 1
         self.count = packets_needed(self.needed, loss, profile.burst)
         if layout:
             packets = [framing.pack(Kind.PIECE, piece) for piece in split(data, layout, self.count)]
         else:
-            packets = [data if bare else framing.pack(Kind.WHOLE, data) for _ in range(self.count)]
+            packets = [unframed if bare else framing.pack(Kind.WHOLE, data) for _ in range(self.count)]
         # A half-duplex radio hears an ACK only while it is silent: pause when one could first come, and once more.
         pauses = {self.needed, (self.needed + self.count) // 2} if profile.half_duplex else set()
         for number, packet in enumerate(packets, 1):
             self._enqueue(packet, self._ack_pause(size) if number in pauses else 0.0)
         self._closed = True
-        self._expected_ack = acknowledgement(data, None if bare else framing.stream)
+        self._expected_ack = acknowledgement(data, tag if bare else framing.stream)
         self.acknowledged = False
         self.seconds = self.backlog - self._queue[-1][1] + profile.airtime(size) + profile.latency
 
@@ -116,4 +128,6 @@ class FileSender(Sender):
     def _ack_pause(self, size: int) -> float:
         profile = self.profile
         answer = profile.tail + profile.turnaround + profile.airtime(self.framing.overhead + _ACK_PAYLOAD)
-        return max(profile.airtime(size) + 2 * profile.latency + answer + _ACK_SLACK - profile.spacing(size), 0.0)
+        behind = (profile.bundle - 1) * profile.spacing(size) if profile.bundle else 0.0  # what a TNC has gathered
+        heard = behind + profile.airtime(size) + 2 * profile.latency + answer + _ACK_SLACK
+        return max(heard - profile.spacing(size), 0.0)

@@ -146,7 +146,7 @@ def _send_video(job: Job, source: BinaryIO | int) -> None:
     from ...link.plan import plan_video
     from ...models.clips import open_camera, open_clip
 
-    plan = plan_video(job.profile, job.framing.overhead, bitrate=job.bitrate, fps=job.fps, expect_loss=job.expect_loss)
+    plan = plan_video(job.profile, job.framing, bitrate=job.bitrate, fps=job.fps, expect_loss=job.expect_loss)
     encoder = VideoEncoder(**asdict(plan), k=job.k, region=job.region, crop=job.crop, model=job.model)
     sender = LiveSender(job.profile, job.framing)
     with open_camera(source, plan.fps) if isinstance(source, int) else open_clip(source, plan.fps) as clip:

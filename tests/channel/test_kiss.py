@@ -9,10 +9,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from facewire.channel.kiss import KissReader, pack_kiss, pack_ui, read_ui
 from facewire.channel.packets import Framing, Kind
 from facewire.channel.repair import Assembly, plan_layout, split
 from facewire.channel.transports import Kiss
+from facewire.channel.transports.kiss import KissReader, pack_kiss, pack_ui, read_ui
 
 
 def test_frames_survive_any_splitting_of_the_stream():
@@ -53,7 +53,7 @@ def test_both_ways_through_a_tnc_on_tcp():
             assert tnc.recv(100) == pack_kiss(pack_ui(b"\xc0out", "N0CALL"))
             assert kiss.receive(0.01) is None
             tnc.sendall(pack_kiss(b"noise") + pack_kiss(pack_ui(b"in", "N1CALL-2")))
-            assert kiss.receive(5) == (b"in", "N1CALL-2")
+            assert kiss.receive(5)[:2] == (b"in", "N1CALL-2")
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
@@ -64,7 +64,7 @@ def test_both_ways_through_a_serial_port():
         kiss.send(bytes(range(256)))
         assert wire.read(999) == frame
         wire.write(frame)
-        assert kiss.receive(5) == (bytes(range(256)), "N0CALL")
+        assert kiss.receive(5)[:2] == (bytes(range(256)), "N0CALL")
 
 
 @pytest.mark.skipif(not shutil.which("atest"), reason="needs Dire Wolf")

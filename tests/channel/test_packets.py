@@ -1,9 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facewire.channel.packets import Framing, Kind, Packet
+from facewire.channel.notes import Notes, attach
+from facewire.channel.packets import Framing, Kind, Packet, read_body
 from facewire.channel.sealing import ReplayLog, SealedFraming, read_key
 
 KEY = bytes(range(32))
@@ -23,8 +26,40 @@ def log(tmp_path):
 def test_any_payload_survives_zero_padding(kind, payload, padding, sealed):
     framing = SealedFraming(KEY) if sealed else Framing()
     data = framing.pack(kind, payload)
-    assert len(data) == len(payload) + (27 if sealed else 7)
-    assert framing.unpack(data + bytes(padding)) == Packet(kind, framing.stream, 0, payload)
+    packet = framing.unpack(data + bytes(padding))
+    assert (packet.kind, packet.stream, packet.sequence, packet.payload) == (kind, framing.stream, 0, payload)
+    assert packet.sealed == sealed
+
+
+@pytest.mark.parametrize("callsign", [None, "N0CALL-7", "Équipe 2"])
+@pytest.mark.parametrize("make", [Framing, partial(SealedFraming, KEY)], ids=["clear", "sealed"])
+def test_a_callsign_rides_within_the_stated_overhead(make, callsign):
+    file, call = make(callsign=callsign), make(callsign=callsign)
+    whole = file.pack(Kind.WHOLE, b"")
+    assert (len(whole), file.unpack(whole).callsign) == (file.overhead, callsign)
+    packets = [call.pack(Kind.LIVE, b"") for _ in range(88)]
+    named = [number for number, data in enumerate(packets[:20]) if file.unpack(data).callsign]
+    assert named == ([0, 1, 2, 8, 16] if callsign else [])
+    assert max(map(len, packets)) <= call.max_live_overhead
+    assert call.live_overhead - 1 < np.mean([len(data) for data in packets[8:]]) <= call.live_overhead
+
+
+@pytest.mark.parametrize("callsign", ["", " ", "a\x1b[2J", "x" * 21, "two\nlines"])
+def test_a_callsign_is_short_printable_text(callsign):
+    with pytest.raises(ValueError, match="a callsign is 1 to 20 bytes of printable text"):
+        Framing(callsign=callsign)
+    assert read_body(7, 0, 0, attach(Kind.WHOLE, b"x", Notes(callsign.encode())))[0].callsign is None
+
+
+def test_a_report_rides_on_a_packet_of_the_call():
+    framing = Framing()
+    data = framing.pack(Kind.LIVE, b"face", b"ok\0")
+    assert (len(data), framing.unpack(data)) == (16, Packet(Kind.LIVE, framing.stream, 0, b"face", report=b"ok\0"))
+
+
+@pytest.mark.parametrize("body", [b"", b"face\x83", b"\x09\x0b", b"\x0b", b"face\x00", b"face\x07"])
+def test_unknown_notes_and_kinds_are_from_a_later_version(body):
+    assert read_body(7, 0, 0, body)[0].kind == Kind.LATER
 
 
 def test_the_sequence_number_wraps():

@@ -42,17 +42,17 @@ def test_an_answer_waits_for_the_transmission_to_end():
 
 @pytest.mark.parametrize("profile", PROFILES.values(), ids=PROFILES)
 def test_a_saturated_link_delivers_its_net_rate(profile):
-    transits = carry(Radio(replace(profile, loss=0, queue=50)), [(bytes(profile.max_packet), 0)] * 50)
-    assert 49 * 8 * profile.max_packet / (transits[-1].time - transits[0].time) == pytest.approx(profile.net_rate)
+    transits = carry(Radio(replace(profile, loss=0, queue=50)), [(bytes(profile.max_packet), 0)] * 49)
+    assert 48 * 8 * profile.max_packet / (transits[-1].time - transits[0].time) == pytest.approx(profile.net_rate)
 
 
 def test_airtimes_match_their_sources():
-    assert PROFILES["lora-longfast"].airtime(233) == pytest.approx(2.16, abs=0.005)
-    assert PROFILES["lora-longfast"].spacing(233) == pytest.approx(21.6, abs=0.05)
+    assert PROFILES["lora-longfast"].airtime(231) == pytest.approx(2.16, abs=0.005)
+    assert PROFILES["lora-longfast"].spacing(231) == pytest.approx(21.6, abs=0.05)
     # LoRaWAN's well-known figures for 64 bytes at 125 kHz; SF 12 needs the low data rate optimisation.
     assert Profile(spreading_factor=7).airtime(64) == pytest.approx(0.1180, abs=1e-4)
     assert Profile(spreading_factor=12).airtime(64) == pytest.approx(2.7935, abs=1e-4)
-    assert [PROFILES[f"freedv-datac{mode}"].airtime(1) for mode in (1, 3, 4)] == pytest.approx([4.18, 3.19, 5.17])
+    assert [PROFILES[f"freedv-datac{mode}"].airtime(1) for mode in (1, 3, 4)] == pytest.approx([4.40, 3.41, 5.39])
     assert PROFILES["hf-2400"].net_rate == pytest.approx(2400 * 256 / 260)
 
 

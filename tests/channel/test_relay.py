@@ -25,6 +25,22 @@ def test_answers_find_their_way_back_to_each_caller():
         assert [caller.receive(5).data for caller in callers.values()] == [b"A", b"B"]
 
 
+def test_both_ends_of_a_call_share_one_half_duplex_radio():
+    with ExitStack() as stack:
+        far = stack.enter_context(closing(Udp((LOOPBACK, 0), listen=True)))
+        radio = Radio(Profile(bitrate=1e5, half_duplex=True, turnaround=0.05))
+        relay = stack.enter_context(closing(Relay(radio, (LOOPBACK, 0), far.address)))
+        near = stack.enter_context(closing(Udp((LOOPBACK, 0), listen=True, peer=relay.address)))
+        near.send(b"over")
+        far.send(b"out", relay.address)
+        transits = []
+        for _ in range(500):
+            if len(transits := transits + relay.step(0.01)) == 2:
+                break
+        assert (far.receive(5).data, near.receive(5).data) == (b"over", b"out")
+        assert transits[1].reverse and transits[1].time - transits[0].time > 0.05
+
+
 def test_a_receiver_that_starts_late_gets_the_next_packet():
     with closing(Udp((LOOPBACK, 0), listen=True)) as placeholder:
         address = placeholder.address
@@ -33,7 +49,7 @@ def test_a_receiver_that_starts_late_gets_the_next_packet():
         sender.send(b"unheard")
         with closing(Udp(address, listen=True)) as receiver:
             sender.send(b"heard")
-            assert receiver.receive(5) == (b"heard", LOOPBACK)
+            assert receiver.receive(5)[:2] == (b"heard", LOOPBACK)
 
 
 def test_an_address_without_a_host_is_on_loopback():

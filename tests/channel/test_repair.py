@@ -24,7 +24,7 @@ def test_any_sufficient_pieces_in_any_order_give_the_file(size, room):
     chance = random.Random(size)
     data = chance.randbytes(size - 2) + b"\0\0"
     packets = pieces(data, room, 12)
-    kept = chance.sample(packets, len(packets) - 10)
+    kept = chance.sample(packets, len(packets) - 12)
     assert assemble(kept[:3] + kept) == data
 
 
@@ -34,12 +34,12 @@ def test_two_files_under_one_stream_number_give_no_mixture():
 
 
 @pytest.mark.parametrize("payload", [b"", b"\0\1\0", b"\0\1\0" + bytes(7), bytes(11), b"\xff\xff\xf0" + bytes(800)])
-def test_unsound_pieces_never_reach_the_library(payload):
+def test_pieces_that_no_sender_makes_are_dropped(payload):
     assert read_layout(payload) is None
 
 
 def test_a_file_too_large_for_the_link_is_refused():
-    with pytest.raises(ValueError, match="the file has 200000 bytes, and this link carries files of at most 163832"):
+    with pytest.raises(ValueError, match="the file has 200000 bytes, and this link carries files of at most 180216"):
         plan_layout(200_000, 47)
 
 

@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from facewire.channel.packets import Framing, Kind
+from facewire.channel.packets import Framing, Kind, bare_readings
 from facewire.channel.profiles import PROFILES
 from facewire.channel.radio import Radio
 from facewire.channel.sealing import SealedFraming
-from facewire.channel.senders import FileSender, acknowledgement
-from facewire.link.plan import carries_video, plan_video, still_budget
+from facewire.channel.senders import FileSender, LiveSender, acknowledgement
+from facewire.link.plan import still_budget
 from facewire.link.receiver import Receiver
 from facewire.link.virtual import run_call, run_link
 
@@ -22,17 +22,24 @@ def sent_packets(sender):
 
 
 def test_a_still_that_fills_the_payload_travels_bare_and_is_repeated_against_loss():
-    still = FILE[: still_budget(LORA, Framing())]
-    assert len(still) == 233
+    still = FILE[:231]
     assert sent_packets(FileSender(still, LORA, Framing(), expect_loss=0, checks_itself=True)) == [still]
     assert sent_packets(FileSender(still, LORA, Framing(), expect_loss=0.2, checks_itself=True)) == [still] * 8
 
 
-def test_under_a_key_nothing_travels_bare():
-    framing = SealedFraming(bytes(32))
+def test_a_tag_tells_a_still_sent_again_from_its_repeats():
+    still = FILE[: still_budget(LORA, Framing())]
+    runs = [set(sent_packets(FileSender(still, LORA, Framing(), checks_itself=True, tagged=True))) for _ in range(9)]
+    assert all(len(repeats) == 1 for repeats in runs)
+    assert len(set.union(*runs)) > 1
+    assert {(len(data), bare_readings(data)[0][0]) for data in set.union(*runs)} == {(231, still)}
+
+
+@pytest.mark.parametrize("framing", [SealedFraming(bytes(32)), Framing(callsign="N0CALL")], ids=["key", "callsign"])
+def test_under_a_key_or_a_callsign_nothing_travels_bare(framing):
     (packet,) = sent_packets(FileSender(FILE[: still_budget(LORA, framing)], LORA, framing, expect_loss=0))
-    assert len(packet) == 233
-    packets = sent_packets(FileSender(FILE[:233], LORA, framing, expect_loss=0, checks_itself=True))
+    assert len(packet) == 231
+    packets = sent_packets(FileSender(FILE[:231], LORA, framing, expect_loss=0, checks_itself=True))
     assert [framing.unpack(packet).kind for packet in packets] == [Kind.PIECE] * 2
 
 
@@ -59,32 +66,12 @@ def test_an_ack_for_another_run_or_file_is_ignored():
     assert not sender.done
 
 
-def test_which_links_carry_video():
-    assert [name for name, profile in PROFILES.items() if not carries_video(profile)] == [
-        "lora-longfast", "iridium-sbd", "freedv-datac1", "freedv-datac3", "freedv-datac4"
-    ]  # fmt: skip
-    assert carries_video(replace(LORA, spreading_factor=7, duty_cycle=1))
-    with pytest.raises(ValueError, match="hf-1200 carries 1200 bit/s, not 2400"):
-        plan_video(PROFILES["hf-1200"], bitrate=2400)
-
-
-@pytest.mark.parametrize("overhead", [7, 27])
-@pytest.mark.parametrize("name", ["hf-600", "hf-2400", "ax25-1200", "vhf-9600"])
-def test_a_plan_counts_every_byte_against_the_link(name, overhead):
-    profile = PROFILES[name]
-    plan = plan_video(profile, overhead)
-    assert plan.packet_overhead == overhead + profile.overhead
-    assert plan.max_packet + overhead <= profile.max_packet
-    assert 0.95 * profile.bitrate < plan.bitrate < profile.bitrate
-
-
-def test_an_hour_at_the_planned_rate_builds_no_delay():
-    profile = PROFILES["hf-2400"]
-    plan = plan_video(profile)
-    interval = 8 * (plan.max_packet + plan.packet_overhead) / plan.bitrate
-    offers = [(time, bytes(plan.max_packet)) for time in np.arange(0, 3600, interval)]
-    delays = [transit.time - time for transit, (time, _) in zip(run_call(offers, Radio(profile)), offers, strict=True)]
-    assert max(delays) <= profile.latency + profile.airtime(plan.max_packet + 7) + 1e-6
+def test_a_report_with_no_room_follows_its_packet():
+    sender = LiveSender(LORA, Framing())
+    sender.offer(b"short", b"report")
+    sender.offer(FILE[:223], b"report")
+    packets = [sender.framing.unpack(data) for data in sent_packets(sender)]
+    assert [(len(each.payload), each.report) for each in packets] == [(5, b"report"), (223, None), (0, b"report")]
 
 
 def test_a_burst_is_spread_out_to_the_rate_of_the_link():

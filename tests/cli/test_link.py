@@ -11,8 +11,8 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from facewire.channel.kiss import KissReader, read_ui
 from facewire.channel.packets import Framing, Kind
+from facewire.channel.transports.kiss import KissReader, read_ui
 from facewire.codec import decode, encode
 from facewire.models.clips import open_clip
 from facewire.models.pictures import read_picture
@@ -103,7 +103,7 @@ def test_ctrl_c_in_the_middle_of_a_call_keeps_what_came(run, start, tmp_path, ea
         ear.sendto(packet, ("127.0.0.1", port))
     assert Framing().unpack(ear.recv(999)).kind == Kind.END
     ear.sendto(Framing(Framing().unpack(packet).stream ^ 1).pack(Kind.LIVE, likeness), ("127.0.0.1", port))
-    ear.sendto(Framing().pack(Kind.LATER_7, b""), ("127.0.0.1", port))
+    ear.sendto(Framing().pack(Kind.LATER, b""), ("127.0.0.1", port))
     wait_for(receiver, "upgrade")
     assert interrupt(receiver)[0] == 0
     assert [path.name for path in tmp_path.iterdir()] == ["call.mp4"]

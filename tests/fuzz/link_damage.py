@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from dataclasses import asdict
 
-from facewire.channel.packets import Framing, Kind
+from facewire.channel.packets import Framing, Kind, bare_readings
 from facewire.channel.profiles import PROFILES
 from facewire.channel.repair import plan_layout, split
 from facewire.codec import VideoEncoder, encode
@@ -42,7 +42,8 @@ def count_outcomes(packets, count):
     chance, receiver, outcomes = random.Random(0), Receiver(size=32), Counter()
     while receiver.accepted + receiver.rejected < count:
         packet = chance.choice(packets)
-        if (data := damaged(packet, chance)).rstrip(b"\0") != packet.rstrip(b"\0"):
+        data = damaged(packet, chance)
+        if packet.rstrip(b"\0") not in (still.rstrip(b"\0") for still, _ in bare_readings(data)):
             receiver.push(data, 0.0)
             outcomes.update(type(event).__name__ for event in receiver.poll(0.0))
     return {"rejected": receiver.rejected, **outcomes}

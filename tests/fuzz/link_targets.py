@@ -8,7 +8,7 @@ import sys
 
 
 def kiss(data):
-    from facewire.channel.kiss import MAX_FRAME_BYTES, KissReader, pack_kiss, pack_ui, read_ui
+    from facewire.channel.transports.kiss import MAX_FRAME_BYTES, KissReader, pack_kiss, pack_ui, read_ui
 
     whole, reader, step = KissReader().feed(data), KissReader(), 1 + len(data) % 17
     assert whole == [frame for at in range(0, len(data), step) for frame in reader.feed(data[at : at + step])]

@@ -145,9 +145,9 @@ def test_a_flood_of_senders_is_bounded_and_spares_a_running_call(talk):
     events = feed(receiver, [each for packet in framed(talk[:20], 1) for each in (packet, *itertools.islice(flood, 9))])
     assert len(receiver.streams) <= MAX_OPEN + 1
     assert [event.stream.number for event in only(PacketArrived, events)] == [1] * 20
-    assert only(Problem, events)[0].text == "stopped after 1 of the 2017 pieces that the file needs"
+    assert only(Problem, events)[0].text == "stopped after 1 of the 1993 pieces that the file needs"
 
 
 def test_a_later_version_says_upgrade():
-    (problem,) = feed(Receiver(), [Framing(1).pack(Kind.LATER_6, b"new")] * 2)
+    (problem,) = feed(Receiver(), [Framing(1).pack(Kind.LATER, b"new")] * 2)
     assert problem.text == "the sender has a later version of facewire: upgrade"

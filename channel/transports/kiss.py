@@ -2,12 +2,19 @@
 
 import re
 
+from ..profile import Profile
+from .equipment import Equipment
+from .interface import Datagram, Notice
+from .ports import Place
+
 MAX_FRAME_BYTES = 4096
 _DESTINATION = "FACE"
 _FEND, _FESC = b"\xc0", b"\xdb"
 _ESCAPED_FEND, _ESCAPED_FESC = b"\xdb\xdc", b"\xdb\xdd"
 _UI, _POLL, _NO_LAYER_3 = 0x03, 0x10, 0xF0
 _ADDRESS = 7
+_AX25_HEADER = 2 * _ADDRESS + 2
+_KISS_FRAMING = 3
 _MAX_ADDRESSES = 10  # destination, source and eight digipeaters
 
 
@@ -20,7 +27,8 @@ def pack_address(callsign: str, *, command: bool = False, last: bool = False) ->
 
 
 def _read_address(field: bytes) -> str:
-    name, ssid = bytes(byte >> 1 for byte in field[:6]).decode().rstrip(), field[6] >> 1 & 15
+    name = re.sub(r"[^!-~]", "?", bytes(byte >> 1 for byte in field[:6]).decode().rstrip(" "))
+    ssid = field[6] >> 1 & 15
     return f"{name}-{ssid}" if ssid else name
 
 
@@ -56,3 +64,42 @@ class KissReader:
             if 0 < len(frame) <= MAX_FRAME_BYTES
         )
         return [frame[1:] for frame in plain if frame[0] & 15 == 0]
+
+
+class Kiss(Equipment):
+    """A TNC. Sending needs a callsign."""
+
+    names_sender = True
+
+    def __init__(
+        self, address: str, callsign: str | None, baud: int | None = None, on_notice: Notice | None = None
+    ) -> None:
+        if callsign is not None:
+            pack_address(callsign)
+        self._callsign = callsign
+        super().__init__("TNC", Place(address, baud or 9600, tcp_port=8001), on_notice)
+
+    def fit(self, profile: Profile) -> Profile:
+        if self._callsign is None:
+            raise ValueError("transmitting through a TNC needs your --callsign")
+        profile = profile if profile.ax25 else profile.with_header(_AX25_HEADER)
+        # A serial byte takes ten bits, and the line must keep up with the transmitter while that is keyed.
+        size = profile.max_packet
+        needed = 10 * (size + _AX25_HEADER + _KISS_FRAMING) / profile.airtime(size)
+        if self._place.is_serial and self._place.baud < needed:
+            raise ValueError(
+                f"{self._place.baud} baud cannot carry {profile.name}, which needs {needed:.0f}: "
+                "raise it in the TNC, and give --baud"
+            )
+        return profile
+
+    def _greet(self) -> None:
+        self._reader = KissReader()
+
+    def _take(self, chunk: bytes) -> None:
+        for found in filter(None, map(read_ui, self._reader.feed(chunk))):
+            self._deliver(Datagram(*found))
+
+    def _transmit(self, data: bytes, address: object) -> bool:
+        self._port.write(pack_kiss(pack_ui(data, self._callsign or "")))
+        return True
