@@ -27,6 +27,7 @@ class _Codec:
     name: str
     options: dict[str, str] = field(default_factory=dict)
     live_options: dict[str, str] = field(default_factory=dict)  # with which it holds no frames back
+    large_options: dict[str, str] = field(default_factory=dict)  # for pictures far larger than the detail in them
     sample_rate: int = SOUND_RATE
 
 
@@ -37,8 +38,14 @@ class _Format:
     sound: _Codec
 
 
-_H264 = _Codec("libx264", {"crf": "16", "preset": "veryfast"}, {"tune": "zerolatency"})
-_VP9 = _Codec("libvpx-vp9", {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6"}, {"lag-in-frames": "0"})
+_LARGE_PIXELS = 1024 * 1024
+_H264 = _Codec("libx264", {"crf": "16", "preset": "veryfast"}, {"tune": "zerolatency"}, {"preset": "ultrafast"})
+_VP9 = _Codec(
+    "libvpx-vp9",
+    {"crf": "20", "b": "0", "deadline": "realtime", "cpu-used": "6"},
+    {"lag-in-frames": "0"},
+    {"cpu-used": "8", "lag-in-frames": "0"},
+)
 # AAC starts 1024 samples late, which not every player makes up for: at 8 kHz the lips would be off.
 _AAC = _Codec("aac", {"b": "48000", "aac_coder": "fast"}, sample_rate=24000)
 _OPUS = _Codec("libopus", {"b": "32000", "compression_level": "3"})
@@ -147,6 +154,7 @@ class _VideoTrack:
         )
         assert isinstance(stream, av.VideoStream)
         self.stream, self._container, self._reformatter = stream, container, VideoReformatter()
+        self._large_options = codec.large_options
         encoder = stream.codec_context
         encoder.pix_fmt, encoder.colorspace, encoder.color_range = "yuv420p", Colorspace.ITU709, ColorRange.MPEG
         encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
@@ -159,6 +167,8 @@ class _VideoTrack:
         even = cv2.copyMakeBorder(picture, 0, picture.shape[0] % 2, 0, picture.shape[1] % 2, cv2.BORDER_REPLICATE)
         if number == 0:
             encoder.height, encoder.width = even.shape[:2]
+            if encoder.height * encoder.width > _LARGE_PIXELS:
+                encoder.options = {**encoder.options, **self._large_options}
         frame = self._reformatter.reformat(
             av.VideoFrame.from_numpy_buffer(np.asarray(even, np.uint8), "rgb24"),
             format=encoder.pix_fmt,
