@@ -14,19 +14,17 @@ MAX_FRAME_PIXELS = 8192 * 8192
 _NO_CLIP = "not a picture or a video in any format that we read"
 # PyAV 18 stops at a title that is not UTF-8 unless told otherwise; PyAV 19 has dropped that option.
 _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
-_PICTURE_SEQUENCES = ("mjpeg", "png", "ppm", "pgm", "bmp", "gif")
-_UNREAD = {
-    "tty": _NO_CLIP,  # FFmpeg would draw a text file as a film
-    "webp_pipe": "FFmpeg does not read animated WebP: save it as GIF or MP4",
-}
+_PICTURE_SEQUENCES = ("jpeg_pipe", "png_pipe", "ppm_pipe", "pgm_pipe", "bmp_pipe", "gif_pipe")
 
 
 @contextmanager
 def open_container(file: BinaryIO) -> Iterator[InputContainer]:
     options = {"protocol_whitelist": "none"}  # a playlist must not make us open other files or the network
-    reader: Any = file
-    if isinstance(file, io.BufferedReader) and not file.seekable():
-        reader = SimpleNamespace(read=file.read1)  # read() would wait to fill FFmpeg's buffer
+    reader: Any = SimpleNamespace(read=file.read)  # without its name, by which FFmpeg would guess its format
+    if file.seekable():
+        reader.seek, reader.tell = file.seek, file.tell
+    elif isinstance(file, io.BufferedReader):
+        reader.read = file.read1  # read() would wait to fill FFmpeg's buffer
         options |= {"analyzeduration": "500000", "fpsprobesize": "0"}
     try:
         container = av.open(reader, "r", options=options, **_LENIENT)
@@ -38,17 +36,18 @@ def open_container(file: BinaryIO) -> Iterator[InputContainer]:
 
 def video_track(container: InputContainer) -> av.VideoStream:
     """The default one among those that move. Covers, thumbnails and an animated AVIF's first stream do not."""
-    if container.format.name in _UNREAD:
-        raise ValueError(_UNREAD[container.format.name])
+    if container.format.name == "tty":  # FFmpeg would draw a text file as a film
+        raise ValueError(_NO_CLIP)
+    if container.format.name == "webp_pipe":
+        raise ValueError("FFmpeg does not read animated WebP: save it as GIF or MP4")
     tracks = [track for track in container.streams.video if not track.disposition & Disposition.attached_pic]
     if not tracks:
         raise ValueError("the file holds no video")
     track = max(tracks, key=lambda each: (not _is_one_picture(each), _is_default(each), _pixels(each)))
     decoder = track.codec_context
-    if container.format.name == "image2" or container.format.name.endswith("_pipe"):
-        kind = decoder.codec.canonical_name if decoder else container.format.name.removesuffix("_pipe")
-        if kind not in _PICTURE_SEQUENCES:
-            raise ValueError(f"{kind.upper()} is not read: save the picture as JPEG or PNG")
+    if container.format.name.endswith("_pipe") and container.format.name not in _PICTURE_SEQUENCES:
+        kind = container.format.name.removesuffix("_pipe").upper()
+        raise ValueError(f"{kind} is not read: save the picture as JPEG or PNG")
     if decoder is None:
         raise ValueError("FFmpeg has no decoder for this video's codec")
     if _pixels(track) > MAX_FRAME_PIXELS:

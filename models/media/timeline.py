@@ -11,6 +11,7 @@ from av.container import InputContainer
 from .containers import own_rate
 
 MAX_GAP = 600  # seconds that one frame may stay on screen; more is a broken timestamp
+_REORDERING = 32  # packets are stored out of order, but by fewer than this
 MAX_BROADCAST_GAP = 10  # the same in MPEG-TS and its kin, whose clocks may restart; FFmpeg draws the line here too
 _MAX_SKEW = 1  # seconds between the leaps of sound and picture, if they are one leap
 
@@ -21,21 +22,25 @@ class _Clock:
     def __init__(self, max_gap: float, jitter: float) -> None:
         self._max_gap, self._jitter = max_gap, jitter
         self._recent: deque[float] = deque(maxlen=2)  # two, so that one stray timestamp is no leap
-        self.offset = self._former_offset = 0.0
-        self.expected = 0.0
+        self._ends: deque[float] = deque(maxlen=_REORDERING)
+        self.offset = self._former_offset = self.expected = 0.0
 
-    def place(self, at: float, length: float, leader: "_Clock | None") -> None:
-        """Take in a packet's time. Sound has the picture as its `leader`, and keeps in step with it."""
+    def place(self, decoded: float, shown: float, length: float, is_key: bool, leader: "_Clock | None") -> None:
+        """Take in a packet's times. Sound has the picture as its `leader`, and keeps in step with it."""
+        # Matroska stores no decoding times, and FFmpeg's guess at them lags behind a leap.
+        at = shown if shown - decoded > MAX_GAP else decoded
         if self._recent:
             gap = at + self.offset - self.expected
             silence = leader is not None and abs(at + self.offset - leader.expected) < MAX_BROADCAST_GAP
             if abs(at + self._former_offset - self.expected) <= self._jitter < abs(gap):
                 self.offset = self._former_offset  # the leap was a stray after all
             elif at + self.offset < min(self._recent) - self._jitter or (gap > self._max_gap and not silence):
-                self._former_offset, self.offset = self.offset, self.expected - at
+                self._former_offset = self.offset
+                self.offset = max(self._ends) - shown if is_key else self.expected - at
         if leader and (not self._recent or abs(leader.offset - self.offset) < _MAX_SKEW):
             self.offset = leader.offset
         self._recent.append(at + self.offset)
+        self._ends.append(shown + self.offset + length)
         self.expected = at + self.offset + length
 
 
@@ -55,10 +60,8 @@ def packets(container: InputContainer, video: av.VideoStream, sound: av.AudioStr
             if (packet.duration or 0) * unit > MAX_GAP:  # MP4 holds a leap as one long frame
                 packet.duration = 0
             if packet.dts is not None:
-                # Matroska stores no decoding times, and FFmpeg's guess at them lags behind a leap.
-                lags = packet.pts is not None and (packet.pts - packet.dts) * unit > MAX_GAP
-                at = packet.pts if lags and packet.pts else packet.dts
-                clock.place(at * unit, (packet.duration or 0) * unit or usual, leader)
+                shown, length = packet.dts if packet.pts is None else packet.pts, (packet.duration or 0) * unit or usual
+                clock.place(packet.dts * unit, shown * unit, length, packet.is_keyframe, leader)
                 packet.dts += round(clock.offset / unit)
             if packet.pts is not None:
                 packet.pts += round(clock.offset / unit)
@@ -80,7 +83,7 @@ def span(item: "av.Packet[av.VideoStream] | av.VideoFrame", video: av.VideoStrea
 def duration(container: InputContainer, video: av.VideoStream) -> float:
     """Seconds of video, from the packets: headers are missing or wrong in recordings that were cut or joined."""
     first, end = math.inf, 0.0
-    last_ends: deque[float] = deque(maxlen=32)  # frames are stored out of order, but by less than this
+    last_ends: deque[float] = deque(maxlen=_REORDERING)
     for packet in packets(container, video):
         if packet.size and not packet.is_discard:
             start, end = span(packet, video, end)

@@ -113,6 +113,18 @@ def test_a_clock_that_leaps_ahead_is_mended(tmp_path, name, leap):
     assert numbers(read(path)) == AT_TEN
 
 
+def test_joined_matroska_recordings_play_in_turn(tmp_path):
+    data = restamped(save(tmp_path / "a.mp4", ONE_SECOND), tmp_path / "a.mkv", lambda n: 0).read_bytes()
+    assert numbers(read(io.BytesIO(data * 2))) == AT_TEN * 2
+
+
+def test_the_name_does_not_matter(tmp_path):
+    with (tmp_path / "a.jpg").open("wb") as file:
+        for number in range(25):
+            Image.new("L", (64, 48), 8 * number + 16).save(file, "JPEG")
+    assert numbers(read(tmp_path / "a.jpg")) == AT_TEN
+
+
 def test_matroska_keeps_a_pause_but_not_a_leap(tmp_path):
     whole = save(tmp_path / "a.mp4", ONE_SECOND)
     assert len(read(restamped(whole, tmp_path / "b.mkv", lambda n: 20 * (n >= 13)))) == 210
@@ -241,7 +253,7 @@ def test_a_pipe_gives_each_frame_before_the_next_is_written():
         ("empty.mp4", b"", "not a picture or a video"),
         ("notes.txt", b"Dear diary,\n" * 200, "not a picture or a video"),
         ("list.m3u8", b"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\na.ts\n#EXT-X-ENDLIST\n", "not a picture or a"),
-        ("a.pam", b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 1\nMAXVAL 255\nTUPLTYPE GRAYSCALE\nENDHDR\n0", "PAM is not read"),
+        ("a.ras", b"\x59\xa6\x6a\x95" + bytes(100), "SUNRAST is not read"),
         ("bare.y4m", b"YUV4MPEG2 W16 H16 F10:1\n", "the video has no frames"),
         ("huge.y4m", b"YUV4MPEG2 W9000 H9000 F10:1\nFRAME\n", "more than the limit of 8192x8192"),
         ("slow.y4m", b"YUV4MPEG2 W2 H2 F1:9999 Cmono\nFRAME\n0000", "jump by more than 10 minutes"),
