@@ -1,6 +1,6 @@
 """Faces to bits and back.
 
-data = encode(picture, 233)
+data = encode(picture, 231)
 picture = decode(data)
 """
 
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .bitstream.header import is_face_stream, is_video
 from .bitstream.intra import Region
+from .bitstream.still import DEFAULT_BYTES
 from .errors import LaterVersionError, OtherModelError, StreamError
 from .formats import decode, still_caption
 from .text import from_text, to_text
@@ -34,6 +35,7 @@ _LATE = {
 }
 
 __all__ = [
+    "DEFAULT_BYTES",
     "DecodedVideo",
     "EncodedStill",
     "Frame",

@@ -2,17 +2,27 @@
 
 import numpy as np
 
-from .appearance.backdrop import FACE_FEATURES, SIDE
 from .appearance.frame import ShapeFreeFrame
 from .appearance.geometry import POSE, Geometry
+from .appearance.head_filter import HeadFilter, head_filter_shapes
 from .appearance.layer import LIGHTING, Layer
 from .appearance.mesh import signed_areas
-from .appearance.post_filter import PostFilter, weight_shapes
+from .appearance.post_filter import PostFilter, post_filter_shapes
 from .appearance.roster import Roster
 from .arrays import Array
-from .entropy.context_model import CLASS_STARTS, FEATURES, OCTAVE, TABLE_COUNT, TOTAL_BITS, ContextModel, Tables
+from .entropy.context_model import (
+    CLASS_STARTS,
+    FEATURES,
+    OCTAVE,
+    TABLE_COUNT,
+    TOTAL_BITS,
+    ContextModel,
+    ScalePredictor,
+    Tables,
+)
 from .entropy.mean_predictor import MeanPredictor
 from .inter.context import INTER_FEATURES
+from .inter.head_warp import GRID, HeadWarp
 from .inter.motion import Motion
 
 MAX_SIDE = 512
@@ -51,7 +61,7 @@ def check_tables(tables: Tables, quantisers: int) -> None:
     _require("tables", (tables.frequencies.sum(axis=-1) == 1 << TOTAL_BITS).all())
 
 
-def check_layer(layer: Layer, shape: tuple[int, int], leads: int) -> None:
+def check_layer(layer: Layer, shape: tuple[int, int], leads: int | range) -> None:
     canvas = layer.canvas
     sheet = shape[0] * shape[1] * 3 // 4
     _fits("canvas", canvas.size, "i", (2,))
@@ -68,20 +78,48 @@ def check_layer(layer: Layer, shape: tuple[int, int], leads: int) -> None:
 
 
 def check_backdrop(backdrop: Layer, geometry: Geometry) -> None:
-    check_layer(backdrop, (SIDE, SIDE), FACE_FEATURES + geometry.count - 2)
+    _fits("backdrop", backdrop.canvas.size, "i", (2,), 8, MAX_SIDE)
+    side, placement = backdrop.canvas.shape[0], geometry.count - 2
+    _require("backdrop", side % 4 == 0)
+    check_layer(backdrop, (side, side), range(placement, placement + MAX_WIDTH))
 
 
 def check_post_filter(post_filter: PostFilter, frame: ShapeFreeFrame) -> None:
-    for name, shape in weight_shapes(frame.shape).items():
+    for name, shape in post_filter_shapes(frame.shape).items():
         _require("post-filter", name in post_filter.weights)
         _fits("post-filter", post_filter.weights[name], "f", shape, -1e3, 1e3)
 
 
-def check_mean_predictor(predictor: MeanPredictor, geometry: Geometry, face: Layer) -> None:
+def check_head_filter(head_filter: HeadFilter | None) -> None:
+    shapes = head_filter_shapes()
+    _require("head filter", head_filter and head_filter.weights.keys() == head_filter.units.keys() == shapes.keys())
+    assert head_filter
+    for name, shape in shapes.items():
+        _fits("head filter", head_filter.weights[name], "i", shape, -127, 127)
+        _fits("head filter", head_filter.units[name], "f", shape[-1:], 0, 1)
+
+
+def check_head_warp(warp: HeadWarp, frame: ShapeFreeFrame) -> None:
+    _fits("head warp", warp.features, "f", (range(1, 65), frame.points, 2), -100, 100)
+    _fits("head warp", warp.flows, "f", (len(warp.features), GRID, GRID, 2), -100, 100)
+    _fits("head warp", warp.modes, "f", (range(1, 65), GRID, GRID, 2), -100, 100)
+    _fits("head warp", warp.sizes, "i", (len(warp.modes),), -10 * OCTAVE, 10 * OCTAVE)
+
+
+def check_mean_predictor(predictor: MeanPredictor, layer: Layer | None) -> None:
+    _require("mean predictor", layer)
+    assert layer
     gates, outputs = predictor.gates, predictor.outputs
-    inputs = 1 + len(geometry.modes) + (outputs.shape[-1] if outputs.ndim else 0)
+    inputs = 1 + len(layer.leads) + (outputs.shape[-1] if outputs.ndim else 0)
     _fits("mean predictor", gates, "i", (2, range(inputs + 1), range(MAX_MODES)), -128, 127)
-    _fits("mean predictor", outputs, "i", (inputs + gates.shape[2], range(face.count + 1)), -128, 127)
+    _fits("mean predictor", outputs, "i", (inputs + gates.shape[2], range(layer.count + 1)), -128, 127)
+
+
+def check_scale_predictor(predictor: ScalePredictor, inputs: int) -> None:
+    for matrix in (predictor.first, predictor.second, predictor.last):
+        _fits("scale predictor", matrix, "i", (inputs + 1, range(1, MAX_WIDTH)), -(1 << 24), 1 << 24)
+        inputs = matrix.shape[1]
+    check_tables(predictor.tables, 2)
 
 
 def check_motion(motion: Motion, frame: ShapeFreeFrame, face: Layer) -> None:
@@ -107,18 +145,13 @@ def _check_modes(holder: Layer | Motion, entries: int) -> None:
 
 
 def _check_context_model(context_model: ContextModel, count: int, extra_features: int) -> None:
-    scale_predictor = context_model.scale_predictor
     _fits("sizes", context_model.sizes, "i", (count,), *SIZES)
     _fits("stages", context_model.stage_ends, "i", (range(1, MAX_WIDTH),), 1, count)
     _require("stages", (np.diff(context_model.stage_ends) > 0).all() and context_model.stage_ends[-1] == count)
     _fits("neighbours", context_model.neighbours, "i", (count, range(1, MAX_WIDTH)), 0, count - 1)
     _fits("pools", context_model.pools, "u", (count, 3, context_model.neighbours.shape[1]), 0, 255)
     _fits("traits", context_model.traits, "i", (count, 5), -(1 << 15), 1 << 15)
-    inputs = FEATURES + extra_features
-    for matrix in (scale_predictor.first, scale_predictor.second, scale_predictor.last):
-        _fits("scale predictor", matrix, "i", (inputs + 1, range(1, MAX_WIDTH)), -(1 << 24), 1 << 24)
-        inputs = matrix.shape[1]
-    check_tables(scale_predictor.tables, 2)
+    check_scale_predictor(context_model.scale_predictor, FEATURES + extra_features)
 
 
 def _fits(

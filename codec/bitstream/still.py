@@ -5,6 +5,7 @@ from ..errors import StreamError
 from .header import CHECK_BYTES, Header, StreamKind, check, first_byte, read_header
 
 OVERHEAD = 1 + CHECK_BYTES
+DEFAULT_BYTES = 231  # fits one Meshtastic packet
 BUDGETS = range(24, 4001)
 
 

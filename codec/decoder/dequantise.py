@@ -1,6 +1,5 @@
 """From an intra frame's whole numbers to its placement and its layers' vectors."""
 
-from ...models.appearance.backdrop import FACE_FEATURES, backdrop_features
 from ...models.appearance.geometry import POSE, shape_qp
 from ...models.arrays import Floats
 from ...models.entropy.context_model import step_size
@@ -37,16 +36,14 @@ def face_vector(model: Model, intra: IntraFrame) -> Floats:
     return model.face.mean + model.face.combine(face_coefficients(model, intra))
 
 
-def expected_backdrop(model: Model, intra: IntraFrame) -> Floats:
-    assert model.backdrop
-    coefficients = face_coefficients(model, intra, FACE_FEATURES)
-    features = backdrop_features(model.geometry, placement_of(intra), model.face, coefficients)
-    return model.backdrop.expected(features, model.backdrop.count)
+def backdrop_prior(model: Model, intra: IntraFrame) -> tuple[Floats, StageMeans | None]:
+    return model.backdrop_prior(placement_of(intra), face_coefficients(model, intra, model.face_features))
 
 
 def backdrop_vector(model: Model, intra: IntraFrame) -> Floats | None:
     if not model.backdrop or intra.backdrop_offset is None:
         return None
-    coefficients = expected_backdrop(model, intra)
-    coefficients[: len(intra.backdrop)] += intra.backdrop * step_size(intra.qp + intra.backdrop_offset)
+    coefficients, means = backdrop_prior(model, intra)
+    own = dequantised(model.backdrop.context_model, intra.backdrop, intra.backdrop_qp, means)
+    coefficients[: len(own)] += own
     return model.backdrop.mean + model.backdrop.combine(coefficients)

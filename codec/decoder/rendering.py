@@ -7,15 +7,19 @@ import numpy as np
 
 from ...models.appearance.backdrop import joined
 from ...models.appearance.canvas import from_cells
+from ...models.appearance.frame import FADE, TIGHT_FADE, Fade
+from ...models.appearance.head_filter import Composite
+from ...models.appearance.wavelet import synthesise
+from ...models.appearance.working import MIN_MAGNIFICATION, WORKING_SIDE, over, stretched, working_face, working_shape
 from ...models.arrays import Array, Floats, Picture
 from ...models.colour import to_picture
+from ...models.entropy.context_model import step_size
 from ...models.model import Model
 from ..bitstream.aspect import picture_shape
 from ..bitstream.intra import IntraFrame
 from .dequantise import backdrop_vector, face_vector, placement_of
 
 PLAIN_GREY = 118.0
-MIN_MAGNIFICATION = 0.75  # a face smaller than this is painted large and shrunk, or it would alias
 MAX_PAINTED = 1024
 
 
@@ -47,26 +51,55 @@ def scene_of(model: Model, intra: IntraFrame) -> Scene:
     )
 
 
-def paint(model: Model, scene: Scene, size: int) -> Picture:
+def paint_intra(model: Model, intra: IntraFrame, size: int) -> Picture:
+    """A still's picture. With a head filter, all but the face is made in the working picture and then stretched."""
+    scene = scene_of(model, intra)
+    if not model.head_filter or scene.backdrop is None:
+        return paint(model, scene, size)
+    behind = stretched(scene.backdrop, working_shape(intra.proportions))
+    if intra.detail_offset is not None:
+        behind += toned(synthesise(intra.detail * step_size(intra.detail_qp), behind.shape), intra.grey)
+    face, opacity = working_face(model.frame, scene.texture, scene.vertices, intra.proportions, TIGHT_FADE)
+    planes, correction = over(face, opacity, behind), np.zeros_like(behind)
+    if intra.filtered:
+        composite = Composite(planes, opacity, intra.qp, intra.backdrop_qp, intra.plain)
+        correction = toned(model.head_filter.correction(composite), intra.grey)
     shape = picture_shape(scene.aspect, size)
-    magnification = model.frame.magnification(scene.vertices * size)
-    zoom = max(1, min(int(np.ceil(MIN_MAGNIFICATION / (magnification + 1e-6))), MAX_PAINTED // size))
+    if shape == planes.shape[:2] and shape[0] == shape[1] and zoom_for(model, scene, size) == 1:
+        return to_picture(planes + correction)  # the same picture, sooner
+    zoom = max(zoom_for(model, scene, size), -(-WORKING_SIDE // size))
+    planes = with_face(model, scene, stretched(behind, (shape[0] * zoom, shape[1] * zoom)), TIGHT_FADE)
+    return finished(planes + stretched(correction, planes.shape), shape)
+
+
+def paint(model: Model, scene: Scene, size: int) -> Picture:
+    shape, zoom = picture_shape(scene.aspect, size), zoom_for(model, scene, size)
     height, width = (side * zoom for side in shape)
     if scene.backdrop is None:
         planes: Array = np.zeros((height, width, 3), np.float32)
         planes[..., 0] = PLAIN_GREY
     else:
-        planes = cv2.resize(
-            joined(scene.backdrop, model.frame, scene.texture, scene.vertices, shape),
-            (width, height),
-            interpolation=cv2.INTER_CUBIC,
-        )
-    vertices = complex(width - 1, height - 1) / 2 + scene.vertices * (size * zoom)
-    planes = model.frame.paint(scene.texture, vertices, planes)
-    return to_picture(cv2.resize(planes, shape[::-1], interpolation=cv2.INTER_AREA) if zoom > 1 else planes)
+        planes = stretched(joined(scene.backdrop, model.frame, scene.texture, scene.vertices, shape), (height, width))
+    return finished(with_face(model, scene, planes, FADE), shape)
 
 
 def toned(planes: Floats, grey: bool) -> Floats:
     if grey:
         planes[..., 1:] = 0
     return planes
+
+
+def zoom_for(model: Model, scene: Scene, size: int) -> int:
+    """A small face is painted large and shrunk, or it would alias."""
+    magnification = model.frame.magnification(scene.vertices * size)
+    return max(1, min(int(np.ceil(MIN_MAGNIFICATION / (magnification + 1e-6))), MAX_PAINTED // size))
+
+
+def with_face(model: Model, scene: Scene, planes: Floats, fade: Fade) -> Floats:
+    height, width, _ = planes.shape
+    vertices = complex(width - 1, height - 1) / 2 + scene.vertices * max(height, width)
+    return model.frame.paint(scene.texture, vertices, planes, fade)
+
+
+def finished(planes: Array, shape: tuple[int, int]) -> Picture:
+    return to_picture(cv2.resize(planes, shape[::-1], interpolation=cv2.INTER_AREA))

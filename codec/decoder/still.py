@@ -16,7 +16,7 @@ from ..bitstream.optional import OptionalParts, caption_of, code_optional_parts
 from ..bitstream.range_coder import RangeDecoder, RangeEncoder
 from ..bitstream.still import wrap_still
 from .dequantise import face_coefficients, placement_of
-from .rendering import paint, scene_of
+from .rendering import paint_intra
 
 
 def write_still(model: Model, intra: IntraFrame, optional: OptionalParts | None = None) -> bytes:
@@ -30,7 +30,7 @@ def paint_still(model: Model, payload: bytes, size: int) -> Picture:
     intra, reader = IntraFrame(), RangeDecoder(payload)
     code_optional_parts(reader, {})
     code_intra_frame(reader, model, intra)
-    return paint(model, scene_of(model, intra), size)
+    return paint_intra(model, intra, size)
 
 
 def describe_still(model: Model, payload: bytes) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def describe_still(model: Model, payload: bytes) -> dict[str, Any]:
     return {
         "aspect": round(width / height, 3),
         "caption": caption_of(optional),
-        "region": "face" if intra.backdrop_offset is None else "portrait",
+        "region": intra.region,
         "grey": intra.grey,
         **({"roster entry": intra.person} if model.roster else {}),
         "step": round(step_size(intra.qp), 2),

@@ -2,29 +2,32 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import get_args
 
 import cv2
 import numpy as np
 
 from ...models.analysis.landmark_search import find_landmarks
 from ...models.analysis.subject import Subject, cut_portrait, take_subject
-from ...models.appearance.backdrop import SIDE, shrink, uncovered
-from ...models.appearance.layout import TRACKER_POINTS, mesh_points
+from ...models.analysis.surround import Surround, cut_out, shrunk, take_surround
+from ...models.appearance.layout import TRACKER_POINTS, mesh_points, outline_mask
+from ...models.appearance.shape import to_points
+from ...models.appearance.working import WORKING_SIDE, working_places, working_shape
 from ...models.arrays import Array, Floats, Picture
 from ...models.colour import is_grey, psnr, to_planes
 from ...models.model import Model
+from ...models.tracking.segmenter import alone, segment
 from ...models.tracking.window import Window
-from ..bitstream.aspect import aspect_of
+from ..bitstream.aspect import ASPECT_ONE, aspect_of, picture_shape
 from ..bitstream.intra import Region
 
-REGIONS = ("portrait", "face")
+REGIONS = get_args(Region)
 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
     planes: Floats  # at the backdrop's resolution
     seen: Floats  # the share of each pixel that the face leaves in view
-    lost: float  # the squared error of that low resolution alone, in the same units
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,28 +35,45 @@ class SourcePicture:
     model: Model
     picture: Picture
     subject: Subject
-    has_backdrop: bool
-    photographed: Floats | float = 1.0  # per backdrop pixel: 0 where the window reaches past the picture
+    region: Region
+    photographed: Floats | float = 1.0  # per working pixel: 0 where the window reaches past the picture
 
     @property
     def aspect(self) -> int:
         return aspect_of(*self.picture.shape[:2])
 
+    @property
+    def proportions(self) -> tuple[int, int]:
+        return picture_shape(self.aspect, ASPECT_ONE)
+
     @cached_property
-    def _overview(self) -> Floats:
-        small = cv2.resize(self.picture, (3 * SIDE, 3 * SIDE), interpolation=cv2.INTER_AREA)
-        return to_planes(np.asarray(small, np.uint8))
+    def working(self) -> Picture:
+        """The picture at the size at which its surround is coded."""
+        return _resized(self.picture, working_shape(self.proportions))
+
+    @cached_property
+    def inside(self) -> Array:
+        """Per working pixel, 1 within the face's outline."""
+        return outline_mask(to_points(working_places(self.subject.points, self.proportions)), self.working.shape)
+
+    @cached_property
+    def person(self) -> Floats:
+        """Per working pixel, how surely it shows the face's owner."""
+        return segment(self.working, self.inside)
+
+    @cached_property
+    def surround(self) -> Surround:
+        return take_surround(to_planes(self.working), self.inside, self.person, self.photographed)
 
     @cached_property
     def grey(self) -> bool:
-        return self.model.grey or is_grey(self._overview if self.has_backdrop else self.subject.planes)
+        return self.model.grey or is_grey(self.subject.planes if self.region == "face" else to_planes(self.working))
 
     @cached_property
     def surroundings(self) -> Surroundings:
-        planes = shrink(self._overview)
-        seen = uncovered(self.model.frame, self.subject.points, self.picture.shape) * self.photographed
-        detail = self._overview - cv2.resize(planes, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
-        return Surroundings(planes, seen, float((shrink(detail * detail)[..., 0] * seen).sum()))
+        assert self.model.backdrop
+        side, surround = self.model.backdrop.canvas.shape[0], self.surround
+        return Surroundings(shrunk(surround.planes, side), shrunk(surround.zones.sum(axis=2), side))
 
     def quality(self, vertices: Array, texture: Floats) -> float:
         """The PSNR of the face, painted with this texture."""
@@ -67,7 +87,7 @@ def check_options(k: int | None, region: Region) -> None:
     if k is not None and k < 0:
         raise ValueError(f"k must be 0 or more, not {k}")
     if region not in REGIONS:
-        raise ValueError(f"the region must be portrait or face, not {region!r}")
+        raise ValueError(f"the region must be portrait, head or face, not {region!r}")
 
 
 def check_picture(picture: Picture) -> None:
@@ -97,8 +117,8 @@ def take_source(
     """With no window the picture keeps its own framing."""
     photographed: Floats | float = 1.0
     if window:
-        left, top, right, bottom = window.to_cut(np.array([(0, 0), picture.shape[1::-1]]) - 0.5, SIDE).ravel()
-        places = np.arange(SIDE, dtype=np.float32)
+        left, top, right, bottom = window.to_cut(np.array([(0, 0), picture.shape[1::-1]]) - 0.5, WORKING_SIDE).ravel()
+        places = np.arange(WORKING_SIDE, dtype=np.float32)
         photographed = np.outer(
             *(
                 np.clip(np.minimum(places - low, high - places) + 0.5, 0, 1)
@@ -108,5 +128,14 @@ def take_source(
         picture, landmarks = cut_portrait(picture, landmarks, window)
     if model.grey:
         picture = np.asarray(cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB), np.uint8)
-    subject = take_subject(model.frame, picture, landmarks)
-    return SourcePicture(model, picture, subject, region == "portrait" and model.backdrop is not None, photographed)
+    source = SourcePicture(model, picture, take_subject(model.frame, picture, landmarks), region, photographed)
+    if region != "head":
+        return source
+    # The surroundings go before anything is measured, so that no parameter can depend on them.
+    picture = cut_out(picture, alone(source.working, source.inside, source.person))
+    return SourcePicture(model, picture, take_subject(model.frame, picture, landmarks), region)
+
+
+def _resized(picture: Picture, shape: tuple[int, int]) -> Picture:
+    method = cv2.INTER_AREA if max(picture.shape[:2]) > 1.2 * max(shape) else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(picture, shape[::-1], interpolation=method), np.uint8)

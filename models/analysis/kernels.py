@@ -20,6 +20,30 @@ def project(modes: Array, parities: Array, vector: Array) -> Array:
 
 
 @compiled(fastmath=True, nogil=True)
+def accumulate(modes: Array, parities: Array, amounts: Array) -> Array:
+    """The transpose of `project`."""
+    vector = np.zeros((2, modes.shape[1]), np.float32)
+    for index in range(len(modes)):
+        if amounts[index] != 0:
+            amount, mode, half = amounts[index], modes[index], vector[parities[index]]
+            for entry in range(len(mode)):
+                half[entry] += np.float32(mode[entry]) * amount
+    return vector
+
+
+@compiled(fastmath=True, nogil=True)
+def project_squares(modes: Array, weights: Array) -> Array:
+    """Each 8-bit mode's weighted energy."""
+    energies = np.empty(len(modes), np.float32)
+    for index in range(len(modes)):
+        mode, total = modes[index], np.float32(0)
+        for entry in range(len(mode)):
+            total += np.float32(mode[entry]) * np.float32(mode[entry]) * weights[entry]
+        energies[index] = total
+    return energies
+
+
+@compiled(fastmath=True, nogil=True)
 def blend_sums(reference_buffer: Array, texture: Array, wanted: Array, mask: Array) -> tuple[Array, Array]:
     """For each earlier texture, with d its masked difference from this one: d . (wanted - texture), and d . d."""
     toward, lengths = np.zeros(len(reference_buffer), np.float32), np.zeros(len(reference_buffer), np.float32)

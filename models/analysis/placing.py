@@ -17,6 +17,12 @@ PULL = Pull(220, 20)
 ROUNDS = 3
 FITTED_MODES = 224  # of each parity
 NOISE = 250.0  # a mode whose variance is above this is cheaper to send than to get wrong
+COARSE_QP, COARSE_NOISE = 17, 3000.0
+
+
+def noise_at(qp: int) -> float:
+    """A small stream cannot mend fine texture, so its shape must not count on that."""
+    return COARSE_NOISE if qp >= COARSE_QP else NOISE
 
 
 @lru_cache(maxsize=4)

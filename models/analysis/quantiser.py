@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from ..entropy.context_model import CLASS_STARTS, LARGEST, ContextModel, step_size
+from ..entropy.context_model import CLASS_STARTS, LARGEST, ContextModel, Tables, step_size
 from ..entropy.mean_predictor import StageMeans
 from ..entropy.trellis import NEXT_STATE
 from .compiling import compiled
@@ -15,6 +15,8 @@ LAMBDA = 0.3  # squared steps of error that one bit is worth
 
 CLASSES = (np.searchsorted(CLASS_STARTS, np.arange(LARGEST + 1), side="right") - 1).astype(np.uint8)
 _NEXT_STATE = np.array(NEXT_STATE)
+
+Watch = Callable[[Array, Integers, Integers, Integers], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +35,22 @@ def quantise(
     lambda_: float = LAMBDA,
     extra: Array | None = None,
     predict: StageMeans | None = None,
-    watch: Callable[[Array, Integers, Integers, Integers], None] | None = None,
+    watch: Watch | None = None,
+    weights: Floats | None = None,
+    revise: StageMeans | None = None,
 ) -> Quantised:
-    """`watch` is for training: it is shown each stage's features, table indexes, quantisers and indices."""
+    """`weights` say how much each squared error counts. `revise` gives a stage's coefficients anew, in the light of
+    what was sent before it.
+
+    `watch` is for training: it is shown each stage's features, table indexes, quantisers and indices.
+    """
+    weights = np.ones(len(coefficients)) if weights is None else weights.astype(float)
     size, state, bits = step_size(qp), 0, 0.0
     values, magnitudes, sent = np.zeros((3, len(context_model.sizes)))
     tables = np.empty(len(coefficients), np.intp)
     for stage in context_model.stages(len(coefficients)):
+        if revise:
+            coefficients[stage] = revise(stage, sent)
         if predict:
             sent[stage] = predict(stage, sent)
         wanted, features = (
@@ -47,14 +58,8 @@ def quantise(
             context_model.features(magnitudes, stage, qp, extra),
         )
         table_indexes = tables[stage] = context_model.scale_predictor.table_indexes(features)
-        indices, quantisers, state, spent = _viterbi(
-            np.abs(wanted),
-            table_indexes,
-            context_model.scale_predictor.tables.costs,
-            lambda_,
-            state,
-            _NEXT_STATE,
-            CLASSES,
+        indices, quantisers, state, spent = search_trellis(
+            wanted, weights[stage], table_indexes, context_model.scale_predictor.tables, lambda_, state
         )
         magnitudes[stage] = np.maximum(2 * indices - quantisers, 0)
         values[stage] = np.copysign(magnitudes[stage], wanted)
@@ -63,12 +68,26 @@ def quantise(
         if watch:
             watch(features, table_indexes, quantisers, indices)
     values, sent = values[: len(coefficients)], sent[: len(coefficients)]
-    return Quantised(values.astype(np.int64), bits, float(sent @ (2 * coefficients - sent)), sent, tables)
+    return Quantised(values.astype(np.int64), bits, float(weights * sent @ (2 * coefficients - sent)), sent, tables)
+
+
+def search_trellis(
+    wanted: Floats, weights: Floats, table_indexes: Integers, tables: Tables, lambda_: float, state: int
+) -> tuple[Integers, Integers, int, float]:
+    """The best path for a run of values in steps: its indices and quantisers, its last state, and its bits."""
+    return _viterbi(np.abs(wanted), weights, table_indexes, tables.costs, lambda_, state, _NEXT_STATE, CLASSES)
 
 
 @compiled(nogil=True)
 def _viterbi(
-    wanted: Array, table_indexes: Array, costs: Array, lambda_: float, state: int, next_state: Array, classes: Array
+    wanted: Array,
+    weights: Array,
+    table_indexes: Array,
+    costs: Array,
+    lambda_: float,
+    state: int,
+    next_state: Array,
+    classes: Array,
 ) -> tuple[Array, Array, int, float]:
     count, states = len(wanted), len(next_state)
     totals, after = np.full(states, np.inf), np.empty(states)
@@ -83,7 +102,10 @@ def _viterbi(
             below = int((target + quantiser) / 2)
             for index in (0, max(below - 1, 0), below, below + 1):
                 error = target - max(2 * index - quantiser, 0)
-                cost = error * error + lambda_ * costs[quantiser, table_indexes[position], classes[index]]
+                cost = (
+                    weights[position] * error * error
+                    + lambda_ * costs[quantiser, table_indexes[position], classes[index]]
+                )
                 if cost < cheapest[quantiser, index & 1]:
                     cheapest[quantiser, index & 1], best[position, quantiser, index & 1] = cost, index
         after[:] = np.inf

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from ..appearance.canvas import Canvas
+from ..appearance.filling import fill
 from ..appearance.frame import ShapeFreeFrame, resample
-from ..appearance.layout import hull, mesh_points
-from ..appearance.mesh import SUBPIXEL_BITS, signed_areas
+from ..appearance.layout import mesh_points, outline_mask
+from ..appearance.mesh import signed_areas
 from ..appearance.shape import to_complex, to_points
 from ..arrays import Array, Floats, Picture
 from ..colour import to_planes
@@ -65,9 +66,7 @@ def take_subject(frame: ShapeFreeFrame, picture: Picture, landmarks: Floats) -> 
     def to_patch(point: Array | complex) -> Array:
         return np.asarray((point - complex(left - 0.5, top - 0.5)) * zoom - (0.5 + 0.5j))
 
-    outline = to_points(to_patch(to_complex(landmarks[hull(landmarks)])))
-    inside = np.zeros(patch.shape[:2], np.uint8)
-    cv2.fillConvexPoly(inside, np.round(outline * 2**SUBPIXEL_BITS).astype(np.int32), 1, shift=SUBPIXEL_BITS)
+    inside = outline_mask(to_points(to_patch(to_complex(landmarks))), patch.shape)
     centre, side = complex(width - 1, height - 1) / 2, max(height, width)
     return Subject(to_planes(patch), inside, (points - centre) / side, complex(to_patch(centre)), side * zoom)
 
@@ -111,15 +110,3 @@ def wanted_vector(
     """
     pull = np.minimum(importance(frame, subject, vertices) / canvas.importance, overshoot)
     return vector + canvas.pack(texture_error(frame, subject, vertices, canvas.unpack(vector)) * pull[..., None])
-
-
-def fill(planes: Floats, known: Floats) -> Floats:
-    """The planes where `known` is 1, and a smooth continuation of those pixels elsewhere (a pull-push pyramid)."""
-    weighted = planes * known[..., None]
-    if min(known.shape) <= 4:
-        smooth = weighted.sum(axis=(0, 1)) / (known.sum() + np.float32(1e-6))
-    else:
-        near = cv2.pyrDown(known)
-        coarse = fill(cv2.pyrDown(weighted) / (near[..., None] + np.float32(1e-6)), np.minimum(near * 4, 1))
-        smooth = cv2.pyrUp(coarse, dstsize=known.shape[::-1])
-    return np.asarray(weighted + smooth * (1 - known[..., None]), np.float32)

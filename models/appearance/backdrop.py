@@ -10,18 +10,20 @@ from .layer import Layer
 from .mesh import FARTHEST, SUBPIXEL_BITS
 from .shape import similarity, to_points
 
-SIDE = 64
+SIDE = 64  # in model 1 and in users' own
 FACE_FEATURES = 24  # the face's first parameters hint at the colour of the neck and the light on the hair
 FEATURE_LIMIT = 3.0  # standard deviations; an unusual pose must not be extrapolated from
 JOIN_STRENGTHS = ((0.7, 0.9), (0.3, 0.9))  # heights on the face, from chin to top, and how fully it is met there
 JOIN_REACH = 0.17  # in the mesh's root-mean-square radius
 SWAY_REACH = (2.0, 4.2)  # in the mesh's root-mean-square radius: what moves fully with the head, and not at all
-_PLACES = np.dstack(np.meshgrid(np.arange(SIDE), np.arange(SIDE))).astype(np.float32)
 
 
-def backdrop_features(geometry: Geometry, placement: Floats, face: Layer, coefficients: Floats) -> Floats:
-    known = np.zeros(FACE_FEATURES)
-    count = min(FACE_FEATURES, len(coefficients))
+def backdrop_features(
+    geometry: Geometry, placement: Floats, face: Layer, coefficients: Floats, modes: int = FACE_FEATURES
+) -> Floats:
+    """What is known when the backdrop is sent: the face's first `modes` coefficients, its shape, scale and roll."""
+    known = np.zeros(modes)
+    count = min(modes, len(coefficients))
     known[:count] = coefficients[:count] / face.stds[:count]
     return np.asarray(np.clip(np.r_[known, (placement / geometry.stds)[: 2 - POSE]], -FEATURE_LIMIT, FEATURE_LIMIT))
 
@@ -42,16 +44,16 @@ def uncovered(frame: ShapeFreeFrame, vertices: Array, shape: tuple[int, ...]) ->
 
 def joined(planes: Floats, frame: ShapeFreeFrame, texture: Floats, vertices: Array, shape: tuple[int, ...]) -> Floats:
     """The backdrop, tinted to meet the face where skin goes on beyond the outline, as on the forehead."""
-    outline = frame.reference[frame.outline]
-    places = to_points(vertices[frame.outline]) * max(shape[:2]) / shape[1::-1] * SIDE + (SIDE - 1) / 2
+    side, outline = len(planes), frame.reference[frame.outline]
+    places = to_points(vertices[frame.outline]) * max(shape[:2]) / shape[1::-1] * side + (side - 1) / 2
     face = resample(np.asarray(cv2.blur(texture, (5, 5))), outline[None].astype(np.float32), cv2.INTER_LINEAR)[0]
-    behind = resample(planes, np.clip(places, -1, SIDE)[None].astype(np.float32), cv2.INTER_LINEAR)[0]
+    behind = resample(planes, np.clip(places, -1, side)[None].astype(np.float32), cv2.INTER_LINEAR)[0]
     height = (outline[:, 1].max() - outline[:, 1]) / np.ptp(outline[:, 1])
     tints = (face - behind) * np.interp(height, *JOIN_STRENGTHS)[:, None]
-    reach = JOIN_REACH * np.std(vertices) * max(shape[:2]) / np.array(shape[1::-1]) * SIDE + 1e-3
-    across, down = np.exp(-(((np.arange(SIDE)[:, None, None] - places) / reach) ** 2) / 2).transpose(2, 0, 1)
+    reach = JOIN_REACH * np.std(vertices) * max(shape[:2]) / np.array(shape[1::-1]) * side + 1e-3
+    across, down = np.exp(-(((np.arange(side)[:, None, None] - places) / reach) ** 2) / 2).transpose(2, 0, 1)
     tint = down @ (across.T[:, :, None] * tints[:, None]).reshape(len(outline), -1)
-    return np.asarray(planes + tint.reshape(SIDE, SIDE, 3) / np.hypot(down @ across.T, 1)[..., None], np.float32)
+    return np.asarray(planes + tint.reshape(side, side, 3) / np.hypot(down @ across.T, 1)[..., None], np.float32)
 
 
 def sway(first: Array, now: Array, shape: tuple[int, ...]) -> Floats:
@@ -67,4 +69,5 @@ def sway(first: Array, now: Array, shape: tuple[int, ...]) -> Floats:
 
 
 def swayed(planes: Floats, offsets: Floats) -> Floats:
-    return resample(planes, _PLACES + offsets)
+    offsets = np.asarray(cv2.resize(offsets, planes.shape[:2]) * (len(planes) / len(offsets)), np.float32)
+    return resample(planes, np.dstack(np.indices(planes.shape[:2], np.float32)[::-1]) + offsets)

@@ -10,7 +10,9 @@ from ..arrays import Array, Floats, Integers
 from .mesh import affine_maps, cover, warp_map
 from .shape import to_complex, to_points
 
-FADE = (2.5, 5.5)  # how far outside the outline, in frame pixels, the face starts to fade and is gone
+Fade = tuple[float, float]  # how far outside the outline, in frame pixels, the face starts to fade and is gone
+FADE = (2.5, 5.5)
+TIGHT_FADE = (1.0, 3.0)  # where a head filter mends the seam
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,20 +56,33 @@ class ShapeFreeFrame:
         placed = (vertices.astype(np.complex64).take(corners) * weights).sum(axis=0)
         return np.asarray(placed.view(np.float32).reshape(*self.shape, 2))
 
-    def paint(self, texture: Floats, vertices: Array, planes: Floats) -> Floats:
+    def paint(self, texture: Floats, vertices: Array, planes: Floats, fade: Fade = FADE) -> Floats:
         """A copy of the planes with the textured face over them."""
         painted = planes.copy()
-        points = to_points(vertices)
-        limit = planes.shape[1::-1]
+        if warped := self._warped(texture, vertices, planes.shape, fade):
+            box, face, opacity = warped
+            painted[box] = cv2.blendLinear(face, painted[box], opacity, 1 - opacity)
+        return painted
+
+    def alone(self, texture: Floats, vertices: Array, shape: tuple[int, ...], fade: Fade) -> tuple[Floats, Floats]:
+        """The face's planes in a picture of this height and width, and its opacity."""
+        face, opacity = np.zeros((*shape[:2], 3), np.float32), np.zeros(shape[:2], np.float32)
+        if warped := self._warped(texture, vertices, shape, fade):
+            face[warped[0]], opacity[warped[0]] = warped[1:]
+        return face, opacity
+
+    def _warped(
+        self, texture: Floats, vertices: Array, shape: tuple[int, ...], fade: Fade
+    ) -> tuple[tuple[slice, slice], Floats, Floats] | None:
+        """The box that the face reaches, and its planes and opacity there."""
+        points, limit = to_points(vertices), shape[1::-1]
         left, top = np.clip(np.floor(points.min(axis=0)), 0, limit).astype(int)
         right, bottom = np.clip(np.ceil(points.max(axis=0)) + 1, 0, limit).astype(int)
-        if left < right and top < bottom:
-            where, _ = warp_map(points - (left, top), self.reference, self.triangles, (bottom - top, right - left))
-            face = resample(texture, where)
-            opacity = np.clip((FADE[1] - resample(self.margin, where, cv2.INTER_LINEAR)) / (FADE[1] - FADE[0]), 0, 1)
-            behind = painted[top:bottom, left:right]
-            behind[:] = cv2.blendLinear(face, behind, opacity, 1 - opacity)
-        return painted
+        if left >= right or top >= bottom:
+            return None
+        where, _ = warp_map(points - (left, top), self.reference, self.triangles, (bottom - top, right - left))
+        opacity = np.clip((fade[1] - resample(self.margin, where, cv2.INTER_LINEAR)) / (fade[1] - fade[0]), 0, 1)
+        return (slice(top, bottom), slice(left, right)), resample(texture, where), opacity
 
     def magnification(self, vertices: Array) -> float:
         """Picture pixels per frame pixel."""

@@ -48,11 +48,12 @@ class Layer:
             vector += weights[:, batch] @ self.modes[used[batch]].astype(np.float32)
         return vector
 
-    def measure(self, vector: Floats, count: int) -> Floats:
+    def measure(self, vector: Floats, count: int, first: int = 0) -> Floats:
         """The first modes' coefficients in a small vector. Only the encoder needs this, and Numba for it."""
         from ..analysis.kernels import project
 
-        return np.asarray(project(self.modes[:count], self.parities, vector.astype(np.float32)) * self.units[:count])
+        some = slice(first, count)
+        return np.asarray(project(self.modes[some], self.parities[some], vector.astype(np.float32)) * self.units[some])
 
     def analyse(self, vector: Floats, count: int) -> Floats:
         """The same for a whole face, coarse modes first: their large coefficients would leak into rounded fine ones."""

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Array, Floats, Integers
+from .mesh import FARTHEST, SUBPIXEL_BITS
 from .shape import to_complex, to_points
 
 TRACKER_POINTS = 468
@@ -24,6 +25,13 @@ INNER_LIPS = (MESH.index(13), MESH.index(14))
 def hull(points: Floats) -> Integers:
     """The indices of the convex hull, in order around it."""
     return np.asarray(cv2.convexHull(np.asarray(points, np.float32), returnPoints=False), np.intp).ravel()
+
+
+def outline_mask(points: Floats, shape: tuple[int, ...]) -> Array:
+    """Per pixel of a picture with this height and width, 1 within the points' convex hull."""
+    inside, corners = np.zeros(shape[:2], np.uint8), np.clip(points[hull(points)], -FARTHEST, FARTHEST)
+    cv2.fillConvexPoly(inside, np.round(corners * 2**SUBPIXEL_BITS).astype(np.int32), 1, shift=SUBPIXEL_BITS)
+    return inside
 
 
 def mesh_points(landmarks: Floats) -> Floats:

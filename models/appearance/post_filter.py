@@ -1,30 +1,19 @@
-"""A small U-Net that takes quantisation error out of a decoded texture. It is trained for fidelity alone.
-
-The wiring is written once, against `Operations`: NumPy runs it here, and PyTorch in training.
-"""
+"""A small U-Net that takes quantisation error out of a decoded texture. It is trained for fidelity alone."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Floats
+from .operations import NumPyOperations, Operations, weight_shapes
 
 WIDTHS = (24, 48, 96)  # channels at each level; each has half the resolution of the one before
 CELL_CHANNELS = 6
 TRAINED_QPS = (4, 30)
-
-
-class Operations(Protocol):
-    def convolve(self, name: str, features: Any, width: int, side: int) -> Any: ...
-    def condition(self, name: str, features: Any) -> Any: ...
-    def rectify(self, features: Any) -> Any: ...
-    def pixel_unshuffle(self, features: Any) -> Any: ...
-    def pixel_shuffle(self, features: Any) -> Any: ...
 
 
 def wiring(do: Operations, inputs: Any) -> Any:
@@ -53,21 +42,8 @@ def prepare(cells: Floats, qp: float) -> tuple[Floats, float, float]:
     return np.dstack([detail, broad]), (qp - 17) / 10, scale / 2
 
 
-def weight_shapes(frame_shape: tuple[int, int]) -> dict[str, tuple[int, ...]]:
-    """The weights that the wiring asks for, found by running it on empty features."""
-    shapes: dict[str, tuple[int, ...]] = {}
-
-    class Survey(_NumPy):
-        def convolve(self, name: str, features: Floats, width: int, side: int) -> Floats:
-            shapes[name] = (features.shape[2] * side * side, width)
-            return np.zeros((*features.shape[:2], width), np.float32)
-
-        def condition(self, name: str, features: Floats) -> Floats:
-            shapes.update({f"{name}_by_step": (2, features.shape[2]), f"{name}_by_place": features.shape})
-            return features
-
-    wiring(Survey({}, 0), np.zeros((frame_shape[0] // 2, frame_shape[1] // 2, CELL_CHANNELS + 3), np.float32))
-    return shapes
+def post_filter_shapes(frame_shape: tuple[int, int]) -> dict[str, tuple[int, ...]]:
+    return weight_shapes(wiring, (frame_shape[0] // 2, frame_shape[1] // 2, CELL_CHANNELS + 3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,44 +56,4 @@ class PostFilter:
 
     def apply(self, cells: Floats, qp: float) -> Floats:
         inputs, coarseness, scale = prepare(cells, qp)
-        return np.asarray(cells + wiring(_NumPy(self._singles, coarseness), inputs) * np.float32(scale))
-
-
-@dataclass(frozen=True)
-class _NumPy:
-    """Features are (rows, columns, channels)."""
-
-    weights: Mapping[str, Floats]
-    coarseness: float
-
-    def convolve(self, name: str, features: Floats, width: int, side: int) -> Floats:
-        rows, columns, channels = features.shape
-        if side == 1:
-            return np.asarray(features.reshape(-1, channels) @ self.weights[name]).reshape(rows, columns, width)
-        padded = np.zeros((rows + side - 1, columns + side - 1, channels), np.float32)
-        padded[side // 2 : -(side // 2), side // 2 : -(side // 2)] = features
-        # Only neighbours in a row are copied side by side; the kernel's rows then read that at their own offsets.
-        runs = sliding_window_view(padded.reshape(len(padded), -1), side * channels, axis=1)[:, ::channels]
-        runs, kernel = runs.reshape(-1, side * channels), self.weights[name].reshape(side, -1, width)
-        result = runs[: rows * columns] @ kernel[0]
-        for row in range(1, side):
-            result += runs[row * columns : (row + rows) * columns] @ kernel[row]
-        return np.asarray(result).reshape(rows, columns, width)
-
-    def condition(self, name: str, features: Floats) -> Floats:
-        gain, bias = self.weights[f"{name}_by_step"] * np.float32(self.coarseness)
-        features += self.weights[f"{name}_by_place"]
-        features *= 1 + gain
-        features += bias
-        return features
-
-    def rectify(self, features: Floats) -> Floats:
-        return np.maximum(features, 0, out=features)
-
-    def pixel_unshuffle(self, features: Floats) -> Floats:
-        rows, columns, _ = features.shape
-        return features.reshape(rows // 2, 2, columns // 2, -1).swapaxes(1, 2).reshape(rows // 2, columns // 2, -1)
-
-    def pixel_shuffle(self, features: Floats) -> Floats:
-        rows, columns, _ = features.shape
-        return features.reshape(rows, columns, 2, -1).swapaxes(1, 2).reshape(rows * 2, columns * 2, -1)
+        return np.asarray(cells + wiring(NumPyOperations(self._singles, coarseness), inputs) * np.float32(scale))

@@ -21,7 +21,7 @@ from ..inter.animation import Animation, Likeness
 from ..inter.context import INTER_FEATURES, InterContext
 from ..inter.motion import Motion
 from ..model import Model
-from .context_model import Case, train_scale_predictor
+from .context_model import Case, train_context_model
 from .layers import coefficients_of, initial_scale_predictor, learn_context_model, round_modes
 from .modes import Taper, localised, tapered_covariance
 from .pca import eigenmodes
@@ -137,7 +137,7 @@ def _with_scale_predictor(model: Model, clips: Sequence[Clip], progress: Progres
             )
             animation.apply(candidate.inter)
             context.note(candidate.inter)
-    context_model = train_scale_predictor(
+    context_model = train_context_model(
         motion.context_model, [cases[index] for index in random.permutation(len(cases))], 2000
     )
     return replace(motion, context_model=context_model)

@@ -1,17 +1,20 @@
 """Training the network that picks each parameter's frequency table. Needs PyTorch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter1d
 
-from ..analysis.quantiser import CLASSES, quantise
+from ..analysis.quantiser import CLASSES, LAMBDA, Watch, quantise
 from ..arrays import Array, Floats, Integers
 from ..entropy.context_model import CLASS_STARTS, OCTAVE, TABLE_COUNT, WEIGHT_ONE, ContextModel, ScalePredictor
 from ..entropy.mean_predictor import StageMeans
 from .layers import heavy_tailed, tables_from
+
+Item = TypeVar("Item")
 
 WIDTH = 24
 ROWS = 1_500_000
@@ -26,43 +29,42 @@ class Case:
     qp: int
     extra: Array | None = None
     predict: StageMeans | None = None
+    weights: Floats | None = None
 
 
-def train_scale_predictor(context_model: ContextModel, cases: Sequence[Case], updates: int = 3000) -> ContextModel:
-    """Quantise with the present scale predictor, learn to predict the outcome, and repeat: each shapes the other."""
-    for share in (0.3, 1.0):
-        features, _, quantisers, indices = _observe(context_model, cases[: int(len(cases) * share)])
-        scale_predictor = _fit_network(
-            features, quantisers, indices, context_model.scale_predictor, int(updates * share)
-        )
-        context_model = replace(
-            context_model,
-            scale_predictor=_recounted(
-                scale_predictor, scale_predictor.table_indexes(features.astype(float)), quantisers, indices
-            ),
-        )
+def train_context_model(context_model: ContextModel, cases: Sequence[Case], updates: int = 3000) -> ContextModel:
+    """The same context model, with a scale predictor that has learnt from these cases."""
+
+    def show(predictor: ScalePredictor, case: Case, watch: Watch) -> None:
+        trial = replace(context_model, scale_predictor=predictor)
+        quantise(trial, case.coefficients, case.qp, LAMBDA, case.extra, case.predict, watch, case.weights)
+
     return replace(
-        context_model, scale_predictor=_recounted(context_model.scale_predictor, *_observe(context_model, cases)[1:])
+        context_model, scale_predictor=train_scale_predictor(context_model.scale_predictor, cases, show, updates)
     )
 
 
-def _observe(context_model: ContextModel, cases: Sequence[Case]) -> tuple[Array, Integers, Integers, Integers]:
-    """Equally many rows from each case, so that small streams count as much as large ones."""
-    random, kept = np.random.default_rng(0), []
-    for case in cases:
-        seen: list[tuple[Array, ...]] = []
-        quantise(
-            context_model,
-            case.coefficients,
-            case.qp,
-            extra=case.extra,
-            predict=case.predict,
-            watch=lambda *stage, seen=seen: seen.append(stage),
-        )
-        rows = random.permutation(len(case.coefficients))[: ROWS // len(cases)]
-        kept.append([np.concatenate(column)[rows].astype(np.int16) for column in zip(*seen, strict=True)])
-    features, table_indexes, quantisers, indices = (np.concatenate(column) for column in zip(*kept, strict=True))
-    return features, table_indexes, quantisers, indices
+def train_scale_predictor(
+    predictor: ScalePredictor, cases: Sequence[Item], show: Callable[[ScalePredictor, Item, Watch], None], updates: int
+) -> ScalePredictor:
+    """Quantise with the present scale predictor, learn to predict the outcome, and repeat: each shapes the other."""
+
+    def observe(some: Sequence[Item]) -> list[Array]:
+        """Equally many rows from each case, so that small streams count as much as large ones."""
+        random, kept = np.random.default_rng(0), []
+        for case in some:
+            seen: list[tuple[Array, ...]] = []
+            show(predictor, case, lambda *stage, seen=seen: seen.append(stage))  # type: ignore[misc]
+            if columns := [np.concatenate(column) for column in zip(*seen, strict=True)]:
+                rows = random.permutation(len(columns[0]))[: ROWS // len(some)]
+                kept.append([column[rows].astype(np.int16) for column in columns])
+        return [np.concatenate(column) for column in zip(*kept, strict=True)]
+
+    for share in (0.3, 1.0):
+        features, _, quantisers, indices = observe(cases[: int(len(cases) * share)])
+        predictor = _fit_network(features, quantisers, indices, predictor, int(updates * share))
+        predictor = _recounted(predictor, predictor.table_indexes(features.astype(float)), quantisers, indices)
+    return _recounted(predictor, *observe(cases)[1:])
 
 
 def _fit_network(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from ..analysis.subject import fill
+from ..appearance.filling import fill
 from ..appearance.layout import mesh_points
 from ..appearance.shape import to_complex
 from ..arrays import Array, Floats, Picture, Progress
@@ -13,7 +13,7 @@ from ..entropy.context_model import sizes_of
 from ..inter.head_warp import GRID, GRID_REACH, HEAD_REACH, LAYER_SCALE, HeadWarp, pixel_places
 from ..tracking.segmenter import segment
 from .pca import eigenmodes
-from .shapes import _mirror_order
+from .shapes import mirror_order
 from .stills import Example, counted
 
 FEATURES, MODES = 10, 32
@@ -30,7 +30,7 @@ def train_head_warp(clips: Sequence[Sequence[Example]], progress: Progress | Non
     if not samples:
         raise ValueError("no head moves in these clips")
     moves, flows, seen = (np.array(column) for column in zip(*samples, strict=True))
-    order = _mirror_order(mesh_points(np.mean([clip[0].landmarks for clip in clips], axis=0)) - LAYER_SCALE / 2)
+    order = mirror_order(mesh_points(np.mean([clip[0].landmarks for clip in clips], axis=0)) - LAYER_SCALE / 2)
     if order is not None:
         moves, flows = np.r_[moves, moves[:, order] * (-1, 1)], np.r_[flows, flows[:, :, ::-1] * (-1, 1)]
         seen = np.r_[seen, seen[:, :, ::-1]]
@@ -73,7 +73,9 @@ def _samples(clip: Sequence[Example]) -> Iterator[tuple[Floats, Floats, Floats]]
     points = [mesh_points(example.landmarks) for example in chosen]
     radius = float(np.std(to_complex(points[0])))
     pairs = [(now, (now + lag) % len(chosen)) for now in range(len(chosen)) for lag in PAIRS]
-    pairs = [(now, then) for now, then in pairs if MOVES[0] < np.abs(points[then] - points[now]).mean() / radius < MOVES[1]]
+    pairs = [
+        (now, then) for now, then in pairs if MOVES[0] < np.abs(points[then] - points[now]).mean() / radius < MOVES[1]
+    ]
     views = {index: _view(chosen[index].picture, points[index]) for index in {i for pair in pairs for i in pair}}
     finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     finder.setFinestScale(0)

@@ -28,8 +28,10 @@ NEIGHBOURS = 32
 FIRST_STAGE = 16
 STAGE_GROWTH = 0.2
 LED_MODES = 600
-ROUNDING_NOISE = 0.2  # squared error that rounding a mode may add to a typical face
-ROUGHEST_ROUNDING = 0.008  # and the most, as a share of the mode's own energy
+
+# The most error that rounding a mode may add: as a share of its own energy, and squared, to a typical face.
+Rounding = tuple[float, float]
+ROUNDING = 0.008, 0.2
 
 
 def finish_layer(
@@ -41,7 +43,7 @@ def finish_layer(
     features: Floats,
     scale_predictor: ScalePredictor,
     fixed: int,
-    roughest: float = ROUGHEST_ROUNDING,
+    rounding: Rounding = ROUNDING,
 ) -> Layer:
     """`features` has a row per vector: what the decoder knows by then. The first `fixed` modes keep their places."""
     coefficients = coefficients_of(modes, parities, centred)
@@ -56,7 +58,7 @@ def finish_layer(
     stds = np.maximum(stds[order], 2500 / np.arange(1, len(order) + 1) ** 0.8 / (1 + len(centred) / 300))
     modes = modes[order]
     context_model = learn_context_model(coefficients[:, order], stds, np.abs(modes), scale_predictor)
-    rounded, units = round_modes(modes, stds, roughest)
+    rounded, units = round_modes(modes, stds, *rounding)
     return Layer(canvas, mean, rounded, units, parities[order], leads[:, order[:LED_MODES]], context_model)
 
 
@@ -67,10 +69,21 @@ def coefficients_of(modes: Floats, parities: Integers, centred: Floats) -> Float
     return coefficients
 
 
-def round_modes(modes: Floats, stds: Floats, roughest: float) -> tuple[Integers, Floats]:
+def layer_coefficients(layer: Layer, vectors: Floats, which: slice = slice(None)) -> Floats:
+    """For many vectors at once. The modes are rounded, so this solves and does not just project."""
+    parities, rounded = layer.parities[which], layer.modes[which] * layer.units[which, None]
+    coefficients = np.empty((len(vectors), len(parities)), np.float32)
+    for parity in (0, 1):
+        modes = rounded[parities == parity]
+        centred = vectors[:, parity] - layer.mean[parity]
+        coefficients[:, parities == parity] = np.linalg.solve(modes @ modes.T, modes @ centred.T).T
+    return coefficients
+
+
+def round_modes(modes: Floats, stds: Floats, roughest: float, noise: float = ROUNDING[1]) -> tuple[Integers, Floats]:
     """As 8-bit numbers and their units, no finer than their standard deviations call for, so that they compress."""
-    noise = np.minimum(ROUNDING_NOISE / stds**2, roughest)
-    units = np.maximum(np.abs(modes).max(axis=1) / 127, np.sqrt(12 * noise / modes.shape[1])).astype(np.float32)
+    share = np.minimum(noise / stds**2, roughest)
+    units = np.maximum(np.abs(modes).max(axis=1) / 127, np.sqrt(12 * share / modes.shape[1])).astype(np.float32)
     rounded = np.round(modes / units[:, None])
     return rounded.astype(np.int8), (1 / np.linalg.norm(rounded, axis=1)).astype(np.float32)
 

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from ..appearance.geometry import POSE
+from ..appearance.layer import Layer
 from ..arrays import Floats
 from ..entropy.context_model import step_size
 from ..entropy.mean_predictor import WEIGHT_UNIT, MeanPredictor, softened
@@ -19,15 +20,32 @@ DROPOUT, DECAY = 0.2, 0.5
 
 
 def train_mean_predictor(model: Model, shapes: Floats, coefficients: Floats) -> MeanPredictor:
-    """`coefficients` are what each face's shape parameters leave to be sent."""
+    """For the face layer. `coefficients` are what each face's shape parameters leave to be sent."""
+    mirrored, stds = shapes @ mirror_matrix(model.frame, model.geometry), model.geometry.stds[:-POSE]
+    return train_layer_means(model.face, (shapes, mirrored), stds, coefficients, QPS)
+
+
+def train_layer_means(
+    layer: Layer,
+    features: tuple[Floats, Floats],
+    feature_stds: Floats | float,
+    coefficients: Floats,
+    qps: tuple[int, int],
+    updates: int = UPDATES,
+) -> MeanPredictor:
+    """`features` are known before the layer: those of the pictures, and of their mirror images."""
     torch.manual_seed(0)
-    shape, wanted = (torch.tensor(part, dtype=torch.float32) for part in _with_mirrors(model, shapes, coefficients))
-    stds = torch.tensor(model.face.stds[:PREDICTED_MODES])
+    first = slice(predicted := min(PREDICTED_MODES, layer.leads.shape[1]))
+    signs, leads = np.where(layer.parities[first], -1, 1), layer.leads[:, first]
+    mirrored = (coefficients[:, first] + features[0] @ leads) * signs - features[1] @ leads
+    stds = torch.tensor(layer.stds[first])
+    shape = torch.tensor(softened(np.concatenate(features) / feature_stds), dtype=torch.float32)
+    wanted = torch.tensor(np.concatenate([coefficients[:, first], mirrored]), dtype=torch.float32) / stds
 
     # Masks keep each stage from seeing itself, so that one pass trains them all.
-    stages = np.searchsorted(model.face.context_model.stage_ends, np.arange(PREDICTED_MODES), side="right")
+    stages = np.searchsorted(layer.context_model.stage_ends, np.arange(predicted), side="right")
     known_from = np.r_[np.zeros(1 + shape.shape[1]), stages + 1]
-    heeded = 1 + shape.shape[1] + HEEDED_MODES
+    heeded = 1 + shape.shape[1] + min(HEEDED_MODES, predicted)
     ready_from = np.arange(known_from[heeded - 1] + 1).repeat(UNITS_PER_STAGE)
     gate_mask = torch.tensor(known_from[:heeded, None] <= ready_from)
     output_mask = torch.tensor(np.r_[known_from, ready_from][:, None] <= stages)
@@ -35,7 +53,7 @@ def train_mean_predictor(model: Model, shapes: Floats, coefficients: Floats) -> 
     outputs = torch.zeros(output_mask.shape, requires_grad=True)
 
     def bits(shape: Tensor, wanted: Tensor) -> Tensor:
-        step = step_size(QPS[0]) * step_size(1) ** torch.randint(QPS[1] - QPS[0], (len(wanted), 1)) / stds
+        step = step_size(qps[0]) * step_size(1) ** torch.randint(qps[1] - qps[0], (len(wanted), 1)) / stds
         sent = (wanted + (2 * torch.rand_like(wanted) - 1) * step) * (wanted.abs() > step)  # much as the trellis does
         inputs = torch.cat([torch.ones(len(shape), 1), shape, torch.from_numpy(softened(sent.numpy()))], dim=1)
         gate, value = inputs[:, :heeded] @ (gates * gate_mask)
@@ -45,8 +63,8 @@ def train_mean_predictor(model: Model, shapes: Floats, coefficients: Floats) -> 
         return torch.log(1 + missed**2 / (3 * magnitude**2 + 4 * step**2)).sum(dim=1).mean()  # Student's t
 
     optimiser = torch.optim.AdamW([gates, outputs], weight_decay=DECAY)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.003, total_steps=UPDATES, pct_start=0.1)
-    for _ in range(UPDATES):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.003, total_steps=updates, pct_start=0.1)
+    for _ in range(updates):
         rows = torch.randint(len(wanted), (BATCH,))
         optimiser.zero_grad()
         torch.autograd.backward(bits(shape[rows], wanted[rows]))
@@ -56,14 +74,3 @@ def train_mean_predictor(model: Model, shapes: Floats, coefficients: Floats) -> 
     return MeanPredictor(
         *((weight / WEIGHT_UNIT).round().clamp(-127, 127).to(torch.int8).numpy() for weight in weights)
     )
-
-
-def _with_mirrors(model: Model, shapes: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
-    """The faces and their mirror images: softened shapes, and coefficients in standard deviations."""
-    face, first = model.face, slice(PREDICTED_MODES)
-    mirrored = shapes @ mirror_matrix(model.frame, model.geometry)
-    signs, leads = np.where(face.parities[first], -1, 1), face.leads[:, first]
-    coefficients = np.concatenate(
-        [coefficients[:, first], (coefficients[:, first] + shapes @ leads) * signs - mirrored @ leads]
-    )
-    return softened(np.concatenate([shapes, mirrored]) / model.geometry.stds[:-POSE]), coefficients / face.stds[first]

@@ -8,7 +8,6 @@ from ..appearance.canvas import Canvas
 from ..arrays import Floats, Integers
 from .pca import eigenmodes, varimax
 
-CHROMA_WEIGHT = 1.0  # per pixel, against luma
 MIN_IMPORTANCE = 0.08
 CODED_IMPORTANCE = 0.01  # places that matter less than this have no entry
 GLOBAL_MODES = 16  # per parity; later ones are made local, in bands that double in size
@@ -20,13 +19,13 @@ BROAD_TAPER: Taper = ((0.85, 1e4), (0.15, 15.0))
 FINE_TAPER: Taper = ((0.15, 1e4), (0.6, 14.0), (0.25, 8.0))
 
 
-def make_canvas(importance: Floats) -> Canvas:
-    """A canvas whose pixels matter, on average, as much as this map says."""
+def make_canvas(importance: Floats, chroma_weight: float = 1.0) -> Canvas:
+    """A canvas whose pixels matter, on average, as much as this map says. Chroma's weight is per pixel."""
     height, width = importance.shape
     importance = (importance + importance[:, ::-1]).astype(np.float32) / 2
     halved = cv2.resize(importance, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
     places, gains, sources, start, entries = [], [], [], 0, 0
-    for grid, weight in ((importance, 1.0), (halved, 4 * CHROMA_WEIGHT), (halved, 4 * CHROMA_WEIGHT)):
+    for grid, weight in ((importance, 1.0), (halved, 4 * chroma_weight), (halved, 4 * chroma_weight)):
         half = grid[:, : grid.shape[1] // 2]
         coded = half >= CODED_IMPORTANCE
         _, nearest = cv2.distanceTransformWithLabels(

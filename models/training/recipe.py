@@ -22,14 +22,14 @@ from ..pictures import SUFFIXES, read_picture
 from ..tracking.tracker import Tracker
 from ..tracking.window import WindowFollower
 from .clips import Clip, train_motion
-from .context_model import Case, train_scale_predictor
-from .layers import initial_scale_predictor, plain_tables
+from .context_model import Case, train_context_model
+from .layers import initial_scale_predictor, layer_coefficients, plain_tables
 from .mean_predictor import train_mean_predictor
 from .post_filter import Lessons, train_post_filter
+from .progress import counted
 from .stills import (
     Example,
     Textures,
-    counted,
     first_textures,
     learn_backdrop,
     learn_face,
@@ -130,12 +130,7 @@ def _fitted_textures(
 def _coefficients(layer: Layer, vectors: Floats, features: Floats) -> tuple[Floats, Floats]:
     """For many vectors at once: the coefficients that their features lead to, and what is left to send."""
     expected = np.array([layer.expected(known, layer.count) for known in features], np.float32)
-    coefficients = np.empty_like(expected)
-    for parity in (0, 1):
-        half = layer.parities == parity
-        modes = layer.modes[half] * layer.units[half, None]
-        coefficients[:, half] = np.linalg.solve(modes @ modes.T, modes @ (vectors[:, parity] - layer.mean[parity]).T).T
-    return expected, coefficients - expected
+    return expected, layer_coefficients(layer, vectors) - expected
 
 
 def _with_scale_predictor(
@@ -149,7 +144,7 @@ def _with_scale_predictor(
             coefficients, random.integers(*qps, len(coefficients)).tolist(), all_means, strict=True
         )
     ]
-    return replace(layer, context_model=train_scale_predictor(layer.context_model, cases))
+    return replace(layer, context_model=train_context_model(layer.context_model, cases))
 
 
 def _read_portraits(folder: Path, progress: Progress | None) -> list[Example]:

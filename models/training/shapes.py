@@ -32,7 +32,7 @@ def learn_shapes(landmarks: Floats, modes: int) -> tuple[ShapeFreeFrame, Geometr
     if np.linalg.svd(points - points.mean(axis=1, keepdims=True), compute_uv=False)[:, 1].min() < 1e-3:
         raise ValueError("the landmarks of a face lie on one line")
     mean, shapes = procrustes(points)
-    mirror = _mirror_order(mean)
+    mirror = mirror_order(mean)
     if mirror is not None:
         mean, shapes = procrustes(np.concatenate([points, points[:, mirror] * (-1, 1)]))
     reference = mean
@@ -85,7 +85,7 @@ def most_visible(geometry: Geometry, covariance: Floats, curvature: Floats, mode
 def mirror_matrix(frame: ShapeFreeFrame, geometry: Geometry) -> Floats:
     """Takes shape parameters to about those of the face's mirror image."""
     modes = geometry.modes[:, : frame.points]
-    mirrored = modes[:, _mirror_order(geometry.mean[: frame.points])] * (-1, 1)
+    mirrored = modes[:, mirror_order(geometry.mean[: frame.points])] * (-1, 1)
     return np.asarray(np.linalg.lstsq(modes.reshape(len(modes), -1).T, mirrored.reshape(len(modes), -1).T)[0].T)
 
 
@@ -97,7 +97,7 @@ def _poses(mean: Floats) -> Floats:
     return np.asarray(pose @ pose.T)
 
 
-def _mirror_order(mean: Floats) -> Integers | None:
+def mirror_order(mean: Floats) -> Integers | None:
     """For each point, the one that it becomes in a mirror; None if the layout is lopsided."""
     points = to_complex(mean)
     mirrored = -points.conj()

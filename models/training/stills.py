@@ -1,31 +1,30 @@
 """Learning the face and backdrop layers from portraits with landmarks."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from ..analysis.fitting import match_points
 from ..analysis.placing import fit_still
-from ..analysis.subject import Subject, fill, importance, take_subject, take_texture
+from ..analysis.subject import Subject, importance, take_subject, take_texture
 from ..appearance.backdrop import backdrop_features, shrink, uncovered
 from ..appearance.canvas import Canvas
+from ..appearance.filling import fill
 from ..appearance.frame import ShapeFreeFrame
 from ..appearance.geometry import POSE, Geometry
 from ..appearance.layer import LIGHTING, Layer
 from ..arrays import Floats, Picture, Progress
 from ..colour import to_planes
 from ..entropy.context_model import ScalePredictor
-from .layers import finish_layer
+from .layers import Rounding, finish_layer
 from .modes import learn_modes, lighting_modes, make_canvas
+from .progress import counted
 from .shapes import learn_shapes, most_visible
-
-Item = TypeVar("Item")
 
 CANDIDATE_SHAPE_MODES = 90
 SHAPE_MODES = 40
-BACKDROP_ROUNDING = 0.025  # of a mode's energy; the backdrop is never sent finely
+BACKDROP_ROUNDING = 0.025, 0.2  # the backdrop is never sent finely
 SURVEY = 300  # faces that are enough for an average
 
 
@@ -44,13 +43,6 @@ class Textures:
     canvas: Canvas
     placements: Floats  # (faces, parameters)
     vectors: Floats  # (faces, 2, entries)
-
-
-def counted(items: Sequence[Item], label: str, progress: Progress | None) -> Iterator[Item]:
-    for index, item in enumerate(items):
-        yield item
-        if progress:
-            progress(label, index + 1, len(items))
 
 
 def subject_of(frame: ShapeFreeFrame, example: Example) -> Subject:
@@ -126,11 +118,16 @@ def take_backdrops(
 
 
 def learn_backdrop(
-    canvas: Canvas, vectors: Floats, features: Floats, count: int, scale_predictor: ScalePredictor
+    canvas: Canvas,
+    vectors: Floats,
+    features: Floats,
+    count: int,
+    scale_predictor: ScalePredictor,
+    rounding: Rounding = BACKDROP_ROUNDING,
 ) -> Layer:
     mean, centred = _centred(vectors)
     modes, parities = learn_modes(canvas, centred, count, mean[:0])
-    return finish_layer(canvas, mean, modes, parities, centred, features, scale_predictor, 0, BACKDROP_ROUNDING)
+    return finish_layer(canvas, mean, modes, parities, centred, features, scale_predictor, 0, rounding)
 
 
 def _centred(vectors: Floats) -> tuple[Floats, Floats]:

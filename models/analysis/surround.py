@@ -1,0 +1,159 @@
+"""All of a portrait but its face: how much each pixel matters, and the parameters that would come nearest to it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ..appearance import wavelet
+from ..appearance.filling import fill
+from ..appearance.layer import Layer
+from ..appearance.working import stretched
+from ..arrays import Array, Floats, Picture
+from ..entropy.mean_predictor import StageMeans
+from .kernels import accumulate, project_squares
+from .quantiser import LAMBDA, Quantised, Watch, quantise
+
+HEAD_AXES, HEAD_RISE = (0.78, 0.86), 0.11  # in face heights: the ellipse that holds hair, ears and neck
+EDGE_REACH = 0.045  # in face heights: an outline shows only if both its sides are right
+SURE_REACH = 0.12  # the segmenter misses some veils and hats, so this much around the face always counts
+ZONE_SHARES = np.array([0.25, 0.1])  # of a portrait's quality in decibels: the head, and the rest
+PLANE_SHARES = np.array([0.75, 0.125, 0.125])
+CHROMA_WEIGHT = 2.5  # per pixel against luma, in a usual portrait
+USUAL_WEIGHTS = np.outer([1, 0.2], [1, CHROMA_WEIGHT, CHROMA_WEIGHT])
+WEIGHT_LIMITS = USUAL_WEIGHTS * [[0.4], [0.3]], USUAL_WEIGHTS * [[2.5], [5]]
+NOISE_FLOOR = 2.0  # a squared error per pixel that is not worth lessening
+BACKGROUND_DETAIL = 0.4  # the share of it that a first aim keeps
+PLAIN_LEVEL = 225
+GUESSED_MODES = 600
+DAMPING = 0.1  # parameters that hardly show all move at once, and would overshoot together
+
+
+@dataclass(frozen=True, eq=False)
+class Aim:
+    """Missing a coefficient by d costs about its weight times d squared."""
+
+    coefficients: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Surround:
+    planes: Floats
+    zones: Floats  # (height, width, 2): how far each pixel belongs to the head, and to the rest; 0 in the face
+
+    @cached_property
+    def _floors(self) -> Floats:
+        return np.asarray(NOISE_FLOOR * self.zones.reshape(-1, 2).sum(axis=0)[:, None] + 1)
+
+    def errors(self, decoded: Floats) -> Floats:
+        """The sums of squared error, by zone and plane."""
+        return np.asarray(self.zones.reshape(-1, 2).T @ np.square(self.planes - decoded).reshape(-1, 3) + self._floors)
+
+    def weights(self, errors: Floats | None = None) -> Floats:
+        """Per pixel and plane, what its squared error costs in decibels beside that of the head's luma."""
+        slopes = USUAL_WEIGHTS if errors is None else np.outer(ZONE_SHARES, PLANE_SHARES) / errors
+        relative = np.clip(slopes / slopes[0, 0], *WEIGHT_LIMITS).astype(np.float32)
+        return np.asarray(self.zones.reshape(-1, 2) @ relative).reshape(self.planes.shape)
+
+    def softened(self, side: int) -> Floats:
+        """At the backdrop's size, continued smoothly under the face, and with the background out of focus."""
+        planes, zones = (shrunk(part, side) for part in (self.planes, self.zones))
+        head, rest = (np.ascontiguousarray(zones[..., zone]) for zone in (0, 1))
+        blurred = cv2.GaussianBlur(fill(planes, rest**2), (0, 0), side / 24)
+        return fill(planes + (blurred - planes) * (rest[..., None] * (1 - BACKGROUND_DETAIL)), (head + rest) ** 4)
+
+
+def take_surround(planes: Floats, inside: Array, person: Floats, photographed: Floats | float = 1.0) -> Surround:
+    """`inside` marks the face and `person` its owner. `photographed` is 0 where the window is past the picture."""
+    left, top, width, height = cv2.boundingRect(inside)
+    size = max(width, height, 1)
+    across = (np.arange(inside.shape[1], dtype=np.float32) - left - width / 2) / (HEAD_AXES[0] * size)
+    down = (np.arange(inside.shape[0], dtype=np.float32) - top - height / 2 + HEAD_RISE * size) / (HEAD_AXES[1] * size)
+    near = np.clip((1 - np.hypot(across, down[:, None])) * 12 + 0.7, 0, 1)
+    head = np.maximum(_reach(person > 0.5, EDGE_REACH * size) * near, _reach(inside > 0, SURE_REACH * size) / 2)
+    seen = (1 - inside) * np.float32(photographed)
+    return Surround(planes, np.asarray(cv2.merge([head * seen, (1 - head) * seen]), np.float32))
+
+
+def cut_out(picture: Picture, person: Floats) -> Picture:
+    """The person on a plain backdrop, from a map of any size. Where it is in doubt, nothing of the picture is kept."""
+    kept = np.clip((cv2.resize(person, picture.shape[1::-1]) - 0.5) * 2.5, 0, 1, dtype=np.float32)
+    return np.asarray(cv2.blendLinear(picture, np.full_like(picture, PLAIN_LEVEL), kept, 1 - kept), np.uint8)
+
+
+def shrunk(planes: Floats, side: int) -> Floats:
+    return np.asarray(cv2.resize(planes, (side, side), interpolation=cv2.INTER_AREA), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class BackdropFit:
+    """Weighted least squares for the backdrop's first modes, by Gauss and Seidel's method inside the quantiser: each
+    stage aims at what is still missing, and so makes up for the rounding of those before."""
+
+    layer: Layer
+    start: Floats  # the coefficients so far
+    pull: Floats  # per entry of the layer's vector: the weighted error that they leave
+    weights: Floats  # per entry: the mean of its two pixels' weights, and half their difference
+    curvatures: Floats  # per mode
+
+    def quantise(
+        self, prior: tuple[Floats, StageMeans | None], qp: int, lambda_: float = LAMBDA, watch: Watch | None = None
+    ) -> Quantised:
+        layer, pull, before = self.layer, self.pull.copy(), slice(0)
+        count, start = layer.context_model.coded_count(qp), self.start - prior[0]
+
+        def move(modes: slice, to: Floats | float) -> None:
+            amounts = ((to - start[modes]) * layer.units[modes]).astype(np.float32)
+            change = accumulate(layer.modes[modes], layer.parities[modes], amounts)
+            pull[:] -= self.weights[0] * change + self.weights[1] * change[::-1]
+
+        def revise(stage: slice, sent: Floats) -> Floats:
+            nonlocal before
+            move(before, sent[before])
+            before = stage
+            return np.asarray(start[stage] + layer.measure(pull, stage.stop, stage.start) / self.curvatures[stage])
+
+        move(slice(count, None), 0.0)
+        weights = self.curvatures[:count]
+        return quantise(layer.context_model, np.zeros(count), qp, lambda_, None, prior[1], watch, weights, revise)
+
+
+def fit_backdrop(layer: Layer, start: Floats, weights: Floats, pull: Floats) -> BackdropFit:
+    """`pull` is the picture's error times its `weights`, when the coefficients are at `start`."""
+    entries = _per_entry(layer, weights) / (layer.canvas.gains * np.float32(2**0.5))
+    curvatures = project_squares(layer.modes, entries[0]) * layer.units**2 + DAMPING
+    return BackdropFit(layer, start, _per_entry(layer, pull), entries, curvatures)
+
+
+def backdrop_planes(layer: Layer, coefficients: Floats, shape: tuple[int, ...]) -> Floats:
+    """As the decoder makes them, but sooner."""
+    vector = accumulate(layer.modes, layer.parities, (coefficients * layer.units).astype(np.float32))
+    return stretched(layer.canvas.unpack(layer.mean + vector), shape)
+
+
+def first_guess(layer: Layer, surround: Surround) -> Floats:
+    """Coefficients to start from: the broad modes' alone, as the fit soon finds the others."""
+    vector = layer.canvas.pack(surround.softened(layer.canvas.shape[0])) - layer.mean
+    return np.pad(layer.measure(vector, GUESSED_MODES), (0, layer.count))[: layer.count]
+
+
+def detail_aim(sent: Floats | float, weights: Floats, pull: Floats) -> Aim:
+    """The same for the wavelet's coefficients."""
+    curvatures = wavelet.coefficient_weights(np.ascontiguousarray(weights[..., 0])) + np.float32(DAMPING)
+    return Aim(sent + wavelet.analyse(pull / wavelet.PLANE_GAINS.ravel() ** 2) / curvatures, curvatures)
+
+
+def _per_entry(layer: Layer, planes: Floats) -> Floats:
+    """The transpose of unpacking, near enough."""
+    canvas = layer.canvas
+    vector = canvas.pack(shrunk(planes, canvas.shape[0])) / canvas.gains**2
+    vector[:, canvas.luma_entries :] *= 4
+    return np.asarray(vector)
+
+
+def _reach(mask: Array, pixels: float) -> Floats:
+    """1 within so many pixels of the mask, and fading to 0 just beyond."""
+    distances = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3)
+    return np.asarray(np.clip((pixels - np.minimum(distances, 1e4)) / 3 + 0.7, 0, 1), np.float32)
