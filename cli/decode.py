@@ -22,6 +22,7 @@ class DecodeOptions:
     size: int
     fps: int | None
     text: bool
+    remember: Path | None
     model_path: Path | None
     force: bool
 
@@ -32,6 +33,12 @@ class DecodeOptions:
 @options.size
 @options.output_fps
 @options.text
+@click.option(
+    "--remember",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="The receiver's likenesses, for a call that started from one.",
+)
 @options.model
 @options.force
 @options.quiet
@@ -74,22 +81,23 @@ def _decode_file(settings: DecodeOptions, source: Path, target: Path, progress: 
 
 
 def _decode_still(settings: DecodeOptions, stream: io.BufferedReader, target: Path) -> Outcome:
-    from ..codec import decode, describe
+    from ..codec import decode, still_caption
     from ..models.pictures import RECONSTRUCTION, picture_bytes
 
     data, model = read_whole(stream, MAX_STILL_BYTES), options.chosen_model(settings.model_path)
-    picture, caption = decode(data, settings.size, model=model), describe(data, model=model).get("caption")
+    picture, caption = decode(data, settings.size, model=model), still_caption(data, model=model)
     suffix = target.suffix or (".png" if files.is_stream(target) else "")
     files.write_file(target, picture_bytes(picture, suffix, RECONSTRUCTION, caption=caption), settings.force)
     return Outcome(f"{target}: {picture.shape[1]}x{picture.shape[0]}{_quoted(caption)}")
 
 
 def _decode_clip(settings: DecodeOptions, stream: io.BufferedReader, target: Path, progress: Report) -> Outcome:
-    from ..codec import Frame, decode_video
-    from ..codec.saving import save_video
+    from ..codec import Frame, decode_video, save_video
 
-    video = decode_video(stream, settings.size, fps=settings.fps, model=options.chosen_model(settings.model_path))
-    suffix = target.suffix or (".y4m" if files.is_stream(target) else "")
+    suffix = target.suffix.lower() or (".y4m" if files.is_stream(target) else "")
+    size = options.MIN_SIZE if suffix == ".wav" else settings.size  # nobody will see the pictures
+    model = options.chosen_model(settings.model_path)
+    video = decode_video(stream, size, fps=settings.fps, model=model, remember=settings.remember)
     statuses: Counter[str] = Counter()
 
     def tally(frame: Frame) -> None:
@@ -103,7 +111,9 @@ def _decode_clip(settings: DecodeOptions, stream: io.BufferedReader, target: Pat
             raise ValueError("; ".join(video.problems) or "the stream holds no frames")
     count = statuses.total()
     others = "".join(f", {number} {status}" for status, number in statuses.items() if status != "live")
-    return Outcome(f"{target}: {count / video.fps:.1f} s, {count} frames{others}", faults=video.problems)
+    summary = f"{target}: {count / video.fps:.1f} s, {count} frames{others}{_quoted(video.caption)}"
+    notes = ["y4m has no place for the voice; .mp4 and .wav do"] if video.has_voice and suffix == ".y4m" else []
+    return Outcome(summary, notes, video.problems)
 
 
 def _quoted(caption: str | None) -> str:

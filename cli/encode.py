@@ -18,7 +18,9 @@ from .common.startup import load_numba_lightly
 
 if TYPE_CHECKING:
     from ..codec import Region
+    from ..models.arrays import Picture
     from ..models.clips import Clip
+    from ..models.media.sound import Samples
 
 DEFAULT_BYTES, DEFAULT_BITRATE, DEFAULT_FPS = 231, 2400, 10
 
@@ -31,6 +33,7 @@ class EncodeOptions:
     fps: int | None
     expect_loss: float | None
     region: "Region"
+    voice: bool
     caption: str | None
     crop: bool
     face: int | None
@@ -49,6 +52,7 @@ class EncodeOptions:
 @options.fps
 @options.expect_loss
 @options.region
+@options.voice
 @options.caption
 @options.crop
 @options.face
@@ -66,6 +70,8 @@ def main(
     settings = EncodeOptions(**chosen)
     if bool(inputs) == (camera is not None):
         raise click.UsageError("Give either INPUT or --camera.")
+    if camera is not None and settings.voice:
+        raise click.UsageError("--camera gives no sound: pipe in a clip that has some, or use `face-link call`.")
     if camera is not None and (output is None or output.is_dir()):
         raise click.UsageError("--camera needs -o FILE or -o -.")
     sources = files.expand_folders(inputs, PHOTO_SUFFIXES | VIDEO_SUFFIXES, "photos or clips")
@@ -103,7 +109,7 @@ def _encode_file(settings: EncodeOptions, source: Path, target: Path, progress: 
 
         from ..models.clips import open_clip
 
-        with open_clip(file, settings.fps or DEFAULT_FPS, enough=ENOUGH_VIDEO_PIXELS) as clip:
+        with open_clip(file, settings.fps or DEFAULT_FPS, sound=settings.voice, enough=ENOUGH_VIDEO_PIXELS) as clip:
             _refuse_photo_options(settings)
             return _encode_clip(settings, clip, target, progress)
 
@@ -113,9 +119,8 @@ def _encode_photo(settings: EncodeOptions, file: BinaryIO, target: Path) -> Outc
     from ..models.pictures import read_picture
     from .common.media import ENOUGH_PIXELS
 
-    options.refuse(
-        {"--bitrate": settings.bitrate, "--fps": settings.fps, "--expect-loss": settings.expect_loss}, "photo"
-    )
+    for_video = {"--bitrate": settings.bitrate, "--fps": settings.fps, "--expect-loss": settings.expect_loss}
+    options.refuse(for_video | {"--voice": settings.voice or None}, "photo")
     picture = read_picture(file, enough=None if settings.landmarks else ENOUGH_PIXELS)
     landmarks = None
     if settings.landmarks:
@@ -144,27 +149,32 @@ def _encode_clip(settings: EncodeOptions, clip: "Clip", target: Path, progress: 
     from ..codec import VideoEncoder, record
 
     live = clip.frame_count is None
-    options.refuse({"--caption": settings.caption}, "video")
     encoder = VideoEncoder(
         settings.bitrate or DEFAULT_BITRATE,
         int(clip.fps),
         k=settings.k,
         region=settings.region,
         crop=settings.crop,
+        voice=settings.voice,
+        caption=settings.caption,
         expect_loss=settings.expect_loss or 0.0,
         frame_count=clip.frame_count,
         model=options.chosen_model(settings.model_path),
     )
     frames = size = 0
 
+    def filmed() -> Iterator[tuple["Picture", "Samples | None"]]:
+        with ending_at_ctrl_c(live):  # between two frames, so that those that the encoder holds are still sent
+            yield from clip.with_sound() if settings.voice else ((picture, None) for picture in clip)
+
     def packets() -> Iterator[bytes]:
         nonlocal frames
         with ending_at_ctrl_c(live):
-            for frame in clip:
-                yield from encoder.push(frame)
+            for picture, sound in filmed():
+                yield from encoder.push(picture, sound)
                 frames += 1
                 progress("frames", frames, clip.frame_count)
-            yield from encoder.flush()
+            yield from encoder.finish()
 
     def chunks() -> Iterator[bytes]:
         nonlocal size
@@ -174,7 +184,7 @@ def _encode_clip(settings: EncodeOptions, clip: "Clip", target: Path, progress: 
             yield chunk
         if not size:
             raise ValueError("stopped before anything was coded")
-        if math.isnan(encoder.quality) and not live:
+        if math.isnan(encoder.quality) and not (live or settings.voice):
             raise ValueError("no face was found in any frame")
 
     if settings.text:
@@ -185,9 +195,10 @@ def _encode_clip(settings: EncodeOptions, clip: "Clip", target: Path, progress: 
         files.write_file(target, b"".join(chunks()), settings.force)
     seconds = frames / clip.fps
     summary = f"{target}: {size} bytes, {seconds:.1f} s at {8 * size / seconds:.0f} bit/s"
-    notes = ["the audio track is ignored"] if clip.has_audio else []
+    notes = ["the audio track is ignored; --voice sends it"] if clip.has_audio and not settings.voice else []
+    face = "no face" if math.isnan(encoder.quality) else f"k = {encoder.k}, {encoder.quality:.1f} dB"
     figures = _figures(size, encoder.k, encoder.quality) | {"seconds": seconds}
-    return Outcome(f"{summary}, k = {encoder.k}, {encoder.quality:.1f} dB", notes, figures=figures)
+    return Outcome(f"{summary}{' with voice' if settings.voice else ''}, {face}", notes, figures=figures)
 
 
 def _figures(size: int, k: int | None, quality: float) -> dict[str, object]:
@@ -195,7 +206,7 @@ def _figures(size: int, k: int | None, quality: float) -> dict[str, object]:
 
 
 def _as_text(data: bytes) -> bytes:
-    from ..codec.text import to_text
+    from ..codec import to_text
 
     return f"{to_text(data)}\n".encode()
 

@@ -12,6 +12,8 @@ import click
 if TYPE_CHECKING:
     from ...models.model import Model
 
+MIN_SIZE = 16
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -98,7 +100,11 @@ output_fps = click.option(
     "--fps", type=int, callback=_output_rate, metavar="N", help="Interpolate video to this many frames a second."
 )
 size = click.option(
-    "--size", type=click.IntRange(16, 4096), default=256, metavar="N", help="The longer side in pixels (default 256)."
+    "--size",
+    type=click.IntRange(MIN_SIZE, 4096),
+    default=256,
+    metavar="N",
+    help="The longer side in pixels (default 256).",
 )
 model = click.option(
     "--model",

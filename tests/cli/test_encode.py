@@ -3,11 +3,13 @@ import io
 import itertools
 import json
 import shutil
+import wave
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
-from made_media import piped
+from made_media import beep, piped
 from PIL import Image
 
 from facewire import codec
@@ -139,6 +141,9 @@ def test_nothing_is_replaced_without_force(run, photo):
         ("a.jpg --bytes 23", "23 is not in the range 24<=x<=4000"),
         ("a.jpg --json -o -", "--json takes standard output"),
         (f"a.jpg --caption {'é' * 41}", "at most 80 bytes of UTF-8, not 82"),
+        ("a.jpg --voice", "--voice does not apply to a photo"),
+        ("b.mp4 --voice", "b.mp4: the clip has no sound track"),
+        ("--camera --voice -o c.face", "--camera gives no sound"),
         ("a.jpg -o c.png", "c.png would hold a face stream"),
         ("a.jpg -o new/", "the folder new/ does not exist"),
         ("a.jpg --camera", "Give either INPUT or --camera"),
@@ -161,6 +166,30 @@ def test_a_clip_can_be_piped(run, talk, suffix):
     assert len(result.stdout_bytes) <= 1200 / 8 * allowed_seconds
 
 
+def vowel(count):
+    return sum(beep(count, 8000 * 4 / harmonic) // 6 for harmonic in range(1, 9))
+
+
+def test_voice_and_caption_go_from_clip_to_clip(run, talk):
+    with Path("a.mkv").open("wb") as file, clip_writer(file, ".mkv", 10, sound=True) as write:
+        for number, frame in enumerate(talk):
+            write(frame, vowel(800) if 10 <= number < 15 else None)
+    assert "the audio track is ignored; --voice sends it" in run("face-encode", "a.mkv", "-o", "mute.face").stderr
+    assert "no sound to save as '.wav'" in run("face-decode", "mute.face", "-o", "a.wav").stderr
+    assert "with voice" in run("face-encode", "a.mkv", "--voice", "--caption", "Zoë").stderr
+    assert Path("a.face").stat().st_size <= 600
+    assert json.loads(run("face-info", "a.face", "--json").stdout)["voice"]
+
+    assert 'caption "Zoë"' in run("face-decode", "a.face", "-o", "b.mp4", "--fps", 25, "--size", 32).stderr
+    assert run("face-decode", "a.face", "-o", "a.wav").exit_code == 0
+    with clips.open_clip("b.mp4", sound=True) as clip, wave.open("a.wav") as alone, av.open("b.mp4") as tagged:
+        assert tagged.metadata["title"] == "Zoë"
+        sounds = np.concatenate([sound for _, sound in clip.with_sound()]), np.frombuffer(alone.readframes(-1), "<i2")
+    for sound in sounds:
+        assert len(sound) == 16000
+        assert np.flatnonzero(sound > sound.max() / 3)[[0, -1]] == pytest.approx([8000, 12000], abs=480)
+
+
 def test_a_clip_with_nobody_in_it_is_refused(run):
     Path("wall.y4m").write_bytes(clip_bytes([np.full((64, 64, 3), 128, np.uint8)] * 20, ".y4m"))
     assert run("face-encode", "wall.y4m").stderr == "face-encode: wall.y4m: no face was found in any frame\n"
@@ -181,4 +210,4 @@ def test_ctrl_c_ends_a_camera_recording_well(run, talk, monkeypatch):
     monkeypatch.setattr(clips.cv2, "VideoCapture", Camera)
     monkeypatch.setattr(clips, "monotonic", iter(np.arange(20) / 10).__next__)
     assert run("face-encode", "--camera", "-o", "me.face").exit_code == 0
-    assert len(frames_in(Path("me.face").read_bytes())) >= 10
+    assert len(frames_in(Path("me.face").read_bytes())) == 20
