@@ -27,6 +27,7 @@ class RangeCoder:
     def __init__(self) -> None:
         self._range = 1 << 8 * FIRST_BYTES
         self._bytes = FIRST_BYTES
+        self._offset = 0  # of the data within the range; an encoder's stays 0
 
     @property
     def bits(self) -> float:
@@ -41,10 +42,6 @@ class RangeCoder:
         """One of the symbols whose frequencies have these running sums, from 0 to `TOTAL`."""
         raise NotImplementedError
 
-    def zero(self, cdf: Sequence[int], value: int = 0) -> bool:
-        """A shortcut, as most symbols are 0: code that one if it is next, and otherwise nothing."""
-        raise NotImplementedError
-
     def number(self, count: int, value: int = 0) -> int:
         """One of `count` equally likely numbers, `count` being at most `TOTAL`."""
         raise NotImplementedError
@@ -52,6 +49,29 @@ class RangeCoder:
     def flag(self, odds: int, value: bool = False) -> bool:
         """A flag that is set about once in `odds` times."""
         return bool(self.symbol((0, TOTAL - TOTAL // odds, TOTAL), int(value)))
+
+    def zeros(
+        self, odds: Sequence[Sequence[int]], next_state: Sequence[int], tables: Sequence[int], places: range, state: int
+    ) -> tuple[int, int]:
+        """A shortcut, as most symbols are 0: code those at these places, and give the place and state after them.
+
+        A 0's frequency is `odds[state][tables[place]]`. A decoder stops before the first symbol that is not 0.
+        """
+        width, offset = self._range, self._offset
+        for place in places:
+            narrower = (width >> TOTAL_BITS) * odds[state][tables[place]]
+            if narrower <= offset:
+                self._range = width
+                return place, state
+            width, state = narrower, next_state[state]
+            if width < NARROWEST:
+                self._narrow(0, width)
+                width, offset = self._range, self._offset
+        self._range = width
+        return places.stop, state
+
+    def _narrow(self, start: int, width: int) -> None:
+        raise NotImplementedError
 
 
 class RangeEncoder(RangeCoder):
@@ -63,14 +83,6 @@ class RangeEncoder(RangeCoder):
         unit = self._range >> TOTAL_BITS
         self._narrow(unit * cdf[value], unit * (cdf[value + 1] - cdf[value]))
         return value
-
-    def zero(self, cdf: Sequence[int], value: int = 0) -> bool:
-        if value:
-            return False
-        self._range = (self._range >> TOTAL_BITS) * cdf[1]
-        if self._range < NARROWEST:
-            self._narrow(0, self._range)
-        return True
 
     def number(self, count: int, value: int = 0) -> int:
         if not 0 <= value < count:
@@ -110,15 +122,6 @@ class RangeDecoder(RangeCoder):
         value = bisect_right(cdf, self._offset // unit, 1, len(cdf) - 1) - 1
         self._narrow(unit * cdf[value], unit * (cdf[value + 1] - cdf[value]))
         return value
-
-    def zero(self, cdf: Sequence[int], value: int = 0) -> bool:
-        width = (self._range >> TOTAL_BITS) * cdf[1]
-        if self._offset >= width:
-            return False
-        self._range = width
-        if width < NARROWEST:
-            self._narrow(0, width)
-        return True
 
     def number(self, count: int, value: int = 0) -> int:
         unit = self._range // count

@@ -1,8 +1,7 @@
 """How whole numbers and runs of parameters become symbols. Each function both writes and reads."""
 
 from bisect import bisect_right
-from functools import cache
-from itertools import count
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from ...models.entropy.trellis import NEXT_STATE
 from .range_coder import RangeCoder
 
 _CLASS_STARTS = list(CLASS_STARTS)
+_AFTER_ZERO = [following[0] for following in NEXT_STATE]
 
 
 @cache
@@ -27,6 +27,11 @@ def code_signed(coder: RangeCoder, cdf: list[int], value: int) -> int:
     rest = coder.number(2 << CLASS_BITS[kind], (abs(value) - CLASS_STARTS[kind]) * 2 + (value < 0))
     magnitude = CLASS_STARTS[kind] + (rest >> 1)
     return -magnitude if rest & 1 else magnitude
+
+
+def code_unsigned(coder: RangeCoder, cdf: list[int], value: int) -> int:
+    kind = coder.symbol(cdf, class_of(value))
+    return CLASS_STARTS[kind] + coder.number(1 << CLASS_BITS[kind], value - CLASS_STARTS[kind])
 
 
 def code_plain(coder: RangeCoder, tables: Tables, table_indexes: Integers, values: Integers) -> Integers:
@@ -48,21 +53,37 @@ def code_layer(
 
     An encoder may pass the `tables` that its quantiser found, in place of the `extra` features.
     """
-    cdf, zero, state = context_model.scale_predictor.tables.cdf, coder.zero, 0
+    predictor, state = context_model.scale_predictor, 0
+    if tables is not None:
+        return code_trellis(coder, predictor.tables, tables, values, state)[0]
     coded, magnitudes = np.zeros(len(values), np.int64), np.zeros(len(context_model.sizes))
     for stage in context_model.stages(len(values)):
-        table_indexes = (
-            context_model.scale_predictor.table_indexes(context_model.features(magnitudes, stage, qp, extra))
-            if tables is None
-            else tables[stage]
-        )
-        for place, table, value in zip(count(stage.start), table_indexes.tolist(), values[stage].tolist()):
-            odd = state & 1
-            if zero(cdf[odd][table], value):
-                state = NEXT_STATE[state][0]
-                continue
-            index = code_signed(coder, cdf[odd][table], (value + odd) // 2 if value > 0 else value // 2)
-            coded[place] = 2 * index - odd if index > 0 else 2 * index + odd
-            state = NEXT_STATE[state][index & 1]
+        table_indexes = predictor.table_indexes(context_model.features(magnitudes, stage, qp, extra))
+        coded[stage], state = code_trellis(coder, predictor.tables, table_indexes, values[stage], state)
         magnitudes[stage] = np.abs(coded[stage])
     return coded
+
+
+def code_trellis(
+    coder: RangeCoder, tables: Tables, table_indexes: Integers, values: Integers, state: int
+) -> tuple[Integers, int]:
+    """A run of trellis-coded values, each with a known table, and the state after them."""
+    cdf, odds, indexes, count = tables.cdf, _zero_odds(tables), table_indexes.tolist(), len(values)
+    places = values.nonzero()[0]
+    given = zip(places.tolist(), values[places].tolist(), strict=True)
+    coded, place = np.zeros(count, np.int64), 0
+    while place < count:
+        stop, value = next(given, (count, 0))
+        place, state = coder.zeros(odds, _AFTER_ZERO, indexes, range(place, stop), state)
+        if place < count:
+            odd = state & 1
+            index = code_signed(coder, cdf[odd][indexes[place]], (value + odd) // 2 if value > 0 else value // 2)
+            coded[place] = 2 * index - odd if index > 0 else 2 * index + odd
+            place, state = place + 1, NEXT_STATE[state][index & 1]
+    return coded, state
+
+
+@lru_cache(maxsize=16)
+def _zero_odds(tables: Tables) -> list[list[int]]:
+    """By trellis state and table."""
+    return [tables.frequencies[state & 1, :, 0].tolist() for state in range(len(NEXT_STATE))]

@@ -2,15 +2,21 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
+import numpy as np
+
 from ...models.arrays import Picture
 from ...models.media.sound import Samples
 from ..arguments import ModelOrPath, check_bytes, check_size, own_model
+from ..bitstream.aspect import picture_shape
 from ..bitstream.header import is_video
 from ..errors import StreamError
 from ..formats import start_depacketiser
 from ..likeness_store import Folder, prepare_folder
 from .moment import Depacketiser, Moment, Paintable, Status
 from .notice import notice
+
+MAX_PAINTED = 1024  # a larger picture holds no more detail, so it is enlarged from this
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +44,14 @@ class Painter:
         words = "waiting for a face" if moment.status == "waiting" else text, depacketiser.aspect
         subject = moment.scene or words
         if not self._shown or self._shown[0] != subject:
-            self._shown = subject, moment.scene.paint(self._size) if moment.scene else notice(*words, self._size)
+            self._shown = subject, self._paint(moment.scene, words[1]) if moment.scene else notice(*words, self._size)
         return Frame(moment.index, self._shown[1], moment.status, moment.sound)
+
+    def _paint(self, scene: Paintable, aspect: int) -> Picture:
+        if self._size <= MAX_PAINTED:
+            return scene.paint(self._size)
+        shape = picture_shape(aspect, self._size)[::-1]
+        return np.asarray(cv2.resize(scene.paint(MAX_PAINTED), shape, interpolation=cv2.INTER_CUBIC), np.uint8)
 
 
 class VideoDecoder:
