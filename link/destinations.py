@@ -5,22 +5,17 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..models.clip_writer import CLIP_SUFFIXES
+from ..models.clip_writer import CLIP_SUFFIXES, SOUND_SUFFIXES
 from ..models.pictures import SUFFIXES
 from .log import Log
 from .stream import Stream
 
 CODED = ".face"
-_FITTING: dict[str, Container[str]] = {
-    "photo": SUFFIXES,
-    "recording": CLIP_SUFFIXES,
-    "call": (*CLIP_SUFFIXES, *SUFFIXES),
-}
 
 
 class Destination:
@@ -115,7 +110,7 @@ class NamedFile(Destination):
     """The first stream that fits gets the name, and the others get their number after it."""
 
     def __init__(self, path: Path, force: bool) -> None:
-        if path.suffix.lower() not in (CODED, *SUFFIXES, *CLIP_SUFFIXES):
+        if path.suffix.lower() not in (CODED, *SUFFIXES, *CLIP_SUFFIXES, *SOUND_SUFFIXES):
             raise ValueError(f"{path} is not named like a picture, a clip or a .face file; for a folder, write {path}/")
         if path.exists() and not force:
             raise FileExistsError(f"{path} exists; -f replaces it")
@@ -132,7 +127,10 @@ class NamedFile(Destination):
 
     def format_for(self, stream: Stream) -> str | None:
         suffix = self._path.suffix.lower()
-        return None if suffix == CODED else suffix if suffix in _FITTING[stream.kind] else _usual_format(stream)
+        if suffix == CODED:
+            return None
+        keeps_last_face = stream.kind == "call" and suffix in SUFFIXES
+        return suffix if keeps_last_face or _fits(suffix, stream) else _usual_format(stream)
 
     def reserve(self, stream: Stream, suffix: str) -> Path:
         first = self._path if suffix == self._path.suffix.lower() else self._path.with_suffix(suffix)
@@ -158,8 +156,7 @@ class Pipe(Destination):
     def format_for(self, stream: Stream) -> str | None:
         if self._suffix == CODED or not self._takes(stream):
             return None
-        fitting = SUFFIXES if stream.kind == "photo" else CLIP_SUFFIXES
-        return self._suffix if self._suffix in fitting else ".png" if stream.kind == "photo" else ".y4m"
+        return self._suffix if _fits(self._suffix, stream) else ".png" if stream.kind == "photo" else ".y4m"
 
     def reserve(self, stream: Stream, suffix: str) -> Path:
         return self._name
@@ -191,6 +188,12 @@ def destination_of(output: str | os.PathLike[str] | BinaryIO | None, force: bool
             raise NotADirectoryError(f"{path} is a file, not a folder")
         return Folder(path)
     return NamedFile(path, force)
+
+
+def _fits(suffix: str, stream: Stream) -> bool:
+    if stream.kind == "photo":
+        return suffix in SUFFIXES
+    return suffix in CLIP_SUFFIXES or (stream.has_voice and suffix in SOUND_SUFFIXES)
 
 
 def _usual_format(stream: Stream) -> str:

@@ -10,6 +10,8 @@ from ..channel.senders import LiveSender, Sender
 from ..channel.transports import Transport
 from ..codec import VideoEncoder
 from ..models.arrays import Picture
+from ..models.clips import Clip
+from ..models.media.sound import Samples
 from .events import Event
 from .receiver import Receiver
 
@@ -17,6 +19,8 @@ MAX_BACKLOG = 2.5  # seconds; just above what the encoder spends ahead on its fi
 _MAX_LATE = 0.3
 _TICK = 0.01
 _LISTEN_TICK = 0.1
+
+Shot = tuple[Picture, Samples | None]  # a frame, and the sound that plays during it
 
 
 def transmit(sender: Sender, transport: Transport, stopped: Callable[[], bool] = lambda: False) -> None:
@@ -28,30 +32,37 @@ def transmit(sender: Sender, transport: Transport, stopped: Callable[[], bool] =
             sender.hear(answer.data)
 
 
+def shots_of(clip: Clip) -> Iterator[Shot]:
+    """With sound, if the clip was opened for it."""
+    return clip.with_sound() if clip.sound else ((picture, None) for picture in clip)
+
+
 def send_call(
-    frames: Iterable[Picture],
+    shots: Iterable[Shot],
     fps: int,
     encoder: VideoEncoder,
     sender: LiveSender,
     transport: Transport,
     *,
     perishable: bool,
-    on_frame: Callable[[Picture, float], None] = lambda picture, captured: None,
+    on_frame: Callable[[int, Picture, float], None] = lambda index, picture, captured: None,
+    stopped: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Code and send frames in real time, and tell `on_frame` of each one first.
+    """Code and send frames in real time, and tell `on_frame` of each picture first. `stopped` cuts the call off.
 
-    When the machine or the link falls behind, a camera's `perishable` frames are skipped, and a clip's wait.
+    When the machine or the link falls behind, a camera's `perishable` pictures are skipped, and a clip's wait.
     """
     abandoned = threading.Event()
     with ThreadPoolExecutor(1) as pool:
-        pump = pool.submit(transmit, sender, transport, abandoned.is_set)
+        pump = pool.submit(transmit, sender, transport, lambda: abandoned.is_set() or stopped())
         try:
             try:
-                for picture, captured in _paced(frames, fps, sender, perishable):
+                for index, ((picture, sound), captured) in enumerate(_paced(shots, fps, sender, perishable)):
                     if pump.done():
                         break
-                    on_frame(picture, captured)
-                    for packet in encoder.push(picture):
+                    if captured is not None:
+                        on_frame(index, picture, captured)
+                    for packet in encoder.push(None if captured is None else picture, sound):
                         sender.offer(packet)
                 for packet in encoder.flush():
                     sender.offer(packet)
@@ -62,18 +73,20 @@ def send_call(
             abandoned.set()
 
 
-def _paced(frames: Iterable[Picture], fps: int, sender: Sender, perishable: bool) -> Iterator[tuple[Picture, float]]:
+def _paced(shots: Iterable[Shot], fps: int, sender: Sender, perishable: bool) -> Iterator[tuple[Shot, float | None]]:
+    """Each shot at its time, with that time; None for one whose picture is to be skipped."""
     due = None
-    for picture in frames:
+    for shot in shots:
         now = time.monotonic()
         due = now if due is None else due + 1 / fps
         excess = sender.backlog - MAX_BACKLOG
-        if perishable and (now - due > _MAX_LATE or excess > 0):
-            continue
         if now - due > _MAX_LATE or excess > 0:
+            if perishable:
+                yield shot, None
+                continue
             due = now + max(excess, 0)
         time.sleep(_until(due, math.inf))
-        yield picture, min(due, now) if perishable else due
+        yield shot, min(due, now) if perishable else due
 
 
 def listen(
@@ -90,8 +103,8 @@ def listen(
         datagram, accepted = transport.receive(_until(receiver.wake_time, _LISTEN_TICK)), receiver.accepted
         answer = datagram and receiver.push(datagram.data, time.monotonic(), datagram.origin)
         yield from receiver.poll(time.monotonic())
-        if answer and ack:  # only now that the caller has saved the file
-            transport.send(answer)
+        if datagram and answer and ack:  # only now that the caller has saved the file
+            transport.answer(datagram, answer)
         if receiver.accepted > accepted:
             heard = time.monotonic()
 

@@ -27,6 +27,7 @@ def entry_of(stream: Stream, files: Iterable[Path] = (), **more: object) -> Entr
         "callsign": transmission.callsign,
         "origin": transmission.origin,
         "keyed": transmission.keyed,
+        "liveness": transmission.liveness,
         "outcome": stream.outcome,
         "last_heard": _iso(stream.last_heard),
         "problem": stream.problem,
@@ -56,14 +57,19 @@ class Log:
 
     def entries(self) -> list[Entry]:
         """In the order of their numbers. Lines that are torn, or not ours, are passed over."""
+        if (version := self.version()) != self._read[0]:
+            lines = self.path.read_bytes().splitlines() if version else []
+            found = {entry["number"]: entry for entry in map(_parsed, lines) if entry}
+            self._read = version, [found[number] for number in sorted(found)]
+        return self._read[1]
+
+    def version(self) -> tuple[int, int] | None:
+        """Changes whenever the log does."""
         try:
             status = self.path.stat()
-            if (version := (status.st_mtime_ns, status.st_size)) != self._read[0]:
-                found = {entry["number"]: entry for entry in map(_parsed, self.path.read_bytes().splitlines()) if entry}
-                self._read = version, [found[number] for number in sorted(found)]
         except FileNotFoundError:
-            return []
-        return self._read[1]
+            return None
+        return status.st_mtime_ns, status.st_size
 
     def _append(self, line: bytes) -> int:
         with self.path.open("a+b", buffering=0) as file:

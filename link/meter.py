@@ -12,6 +12,7 @@ WINDOW = 5.0
 SETTLING = 5.0  # a call's first seconds carry its first picture, and do not count towards the delay
 _KEPT_FRAMES = 100_000
 _KEPT_PACKETS = 120
+_LOSS_PACKETS = 40
 
 
 class Meter:
@@ -19,11 +20,13 @@ class Meter:
 
     def __init__(self) -> None:
         self.packets: deque[Transit] = deque(maxlen=_KEPT_PACKETS)
+        self.photo_delay: float | None = None  # of the newest photo
         self._counts = dict.fromkeys(("frames_sent", "frames_shown", "photos_shown", "packets", "packets_lost"), 0)
         self._bytes = self._busiest = 0
         self._window: deque[Transit] = deque()
         self._captured: dict[tuple[int | None, int], tuple[float, float | None]] = {}
         self._delays: deque[tuple[float, float, float | None]] = deque(maxlen=_KEPT_FRAMES)
+        self._since = -math.inf
         self._outage_end = math.inf
         self._recoveries: list[float] = []
 
@@ -55,20 +58,30 @@ class Meter:
             self._recoveries.append(round(time - self._outage_end, 3))
             self._outage_end = math.inf
 
-    def photo_shown(self) -> None:
+    def photo_shown(self, delay: float) -> None:
         self._counts["photos_shown"] += 1
+        self.photo_delay = delay
 
     def outage_ends(self, time: float) -> None:
         self._outage_end = time
 
-    def current(self, now: float) -> dict[str, float | None]:
-        packets = self.packets.copy()
+    def link_changed(self, time: float) -> None:
+        """The packets before this say nothing of the loss that there is now."""
+        self._since = time
+
+    def received_rate(self, now: float) -> float:
+        """Bit/s over the last few seconds."""
+        recent = (packet for packet in self.packets.copy() if packet.fate == "delivered" and packet.time > now - WINDOW)
+        return 8 * sum(len(packet.data) for packet in recent) / WINDOW
+
+    def delay(self, now: float) -> float | None:
         when, delay, _ = self._delays[-1] if self._delays else (-math.inf, 0.0, None)
-        return {
-            "bitrate": 8 * sum(len(packet.data) for packet in packets if packet.time > now - WINDOW) / WINDOW,
-            "delay": delay if when > now - WINDOW else None,
-            "loss": sum(packet.fate != "delivered" for packet in packets) / len(packets) if packets else None,
-        }
+        return delay if when > now - WINDOW / 2 else None
+
+    def losses(self) -> tuple[int, int]:
+        """How many of how many recent packets were lost, apart from those sent into an outage."""
+        fates = [packet.fate for packet in self.packets.copy() if packet.time > self._since and packet.fate != "outage"]
+        return sum(fate != "delivered" for fate in fates[-_LOSS_PACKETS:]), min(len(fates), _LOSS_PACKETS)
 
     def summary(self, seconds: float) -> dict[str, Any]:
         settled = [(when, delay, own) for when, delay, own in self._delays if own is not None]

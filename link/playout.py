@@ -82,5 +82,4 @@ class PlayoutBuffer:
 
 
 def _is_audible(frame: Frame) -> bool:
-    sound = getattr(frame, "sound", None)
-    return sound is not None and bool(sound.any())
+    return frame.sound is not None and bool(frame.sound.any())

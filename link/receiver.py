@@ -5,9 +5,19 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 
-from ..channel.packets import Framing, Packet
-from ..codec import StreamError, VideoDecoder, decode, decode_video, is_video
+from ..channel.packets import Framing, Packet, bare_readings
+from ..codec import (
+    LaterVersionError,
+    OtherModelError,
+    StreamError,
+    VideoDecoder,
+    decode,
+    decode_video,
+    describe,
+    is_video,
+)
 from ..models.model import Model
 from .events import Event, FileArrived, FrameShown, PacketArrived, Problem, StreamEnded
 from .sorter import MAX_OPEN, Sorter, Step, Transmission
@@ -28,12 +38,13 @@ class Receiver:
         size: int = 256,
         *,
         model: Model | None = None,
+        remember: Path | None = None,
         numbers: Iterator[int] | None = None,
     ) -> None:
         self.streams: tuple[Stream, ...] = ()  # arriving or playing; only ever replaced, so any thread may read it
         self.from_later_versions = 0  # dropped packets that look like it; damage can look the same
-        self._sorter = Sorter(framing or Framing(), self._is_bare_still)
-        self._size, self._model = size, model
+        self._sorter = Sorter(framing or Framing(), self._read_bare)
+        self._size, self._model, self._remember = size, model, remember
         self._numbers = numbers or itertools.count(1)
         self._arriving: dict[Transmission, Stream] = {}
         self._doubtful: deque[bytes] = deque(maxlen=_KEPT_DOUBTFUL)
@@ -76,23 +87,31 @@ class Receiver:
         self.streams = ()
         return events
 
-    def _is_bare_still(self, data: bytes, now: float) -> bool:
+    def _read_bare(self, data: bytes, now: float) -> tuple[bytes, int] | None:
         """A still that cannot be checked here looks like damage, but damage does not come twice alike.
 
         Few first bytes ask for another model, so on a link that has delivered no junk one such packet is enough.
         """
         try:
-            decode(data, 16, model=self._model)
-        except StreamError as error:
-            is_later, is_foreign = "upgrade" in str(error), "own model" in str(error)
-            if data in self._doubtful or (is_foreign and now - self._junk_at > _NOISY_SECONDS):
-                return True
-            if is_later or is_foreign:
-                self._doubtful.append(data)
+            for still, tag in bare_readings(data):
+                if self._is_still(still):
+                    return still, tag
+        except (LaterVersionError, OtherModelError) as error:
+            is_later = isinstance(error, LaterVersionError)
+            if data in self._doubtful or (not is_later and now - self._junk_at > _NOISY_SECONDS):
+                return data, 0
+            self._doubtful.append(data)
             self.from_later_versions += is_later
-            self._junk_at = now
+        self._junk_at = now
+        return None
+
+    def _is_still(self, data: bytes) -> bool:
+        try:
+            return not is_video(data) and bool(describe(data, model=self._model))
+        except (LaterVersionError, OtherModelError):
+            raise
+        except StreamError:
             return False
-        return True
 
     def _follow(self, step: Step, now: float) -> Iterator[Event]:
         transmission = step.transmission
@@ -119,16 +138,20 @@ class Receiver:
             if is_video(data):
                 video = decode_video(io.BytesIO(data), self._size, model=self._model)
                 stream.kind, stream.fps = "recording", video.fps
+                stream.caption, stream.has_voice = video.caption, video.has_voice
                 stream.playout.play(video, video.fps, now)
             else:
                 stream.photo, stream.kind = decode(data, self._size, model=self._model), "photo"
+                stream.caption = describe(data, model=self._model).get("caption")
             stream.has_face = True
         except StreamError as error:
             yield from _complain(stream, str(error))
         yield FileArrived(stream, data, stream.photo)
 
     def _decode_packet(self, stream: Stream, packet: bytes, now: float) -> Iterator[Event]:
-        decoder = stream.decoder = stream.decoder or VideoDecoder(self._size, model=self._model)
+        decoder = stream.decoder = stream.decoder or VideoDecoder(
+            self._size, model=self._model, remember=self._remember
+        )
         frames = []
         try:
             frames = decoder.push(packet)
@@ -136,6 +159,7 @@ class Receiver:
             yield from _complain(stream, str(error))
         else:
             stream.problem, stream.fps = None, decoder.fps
+            stream.caption, stream.has_voice = decoder.caption, decoder.has_voice
             stream.has_face |= any(frame.status == "live" for frame in frames)
             stream.playout.queue(frames, decoder.fps, now)
         yield PacketArrived(stream, packet, frames)

@@ -12,7 +12,7 @@ from typing import BinaryIO, Self
 
 from ..codec import DecodedVideo, Frame, StreamError, decode_video, record
 from ..models.arrays import Picture
-from ..models.clip_writer import clip_writer
+from ..models.clip_writer import Write, clip_writer
 from ..models.model import Model
 from ..models.pictures import RECONSTRUCTION, SUFFIXES, picture_bytes
 from .destinations import CODED, Destination, destination_of
@@ -95,8 +95,6 @@ class Recorder:
 
     def _save_packet(self, files: "_Files", packet: bytes, frames: list[Frame]) -> None:
         stream = files.stream
-        if not packet:
-            return
         files.append_coded(packet)
         if stream.fps and (suffix := self.destination.format_for(stream)):
             if suffix in SUFFIXES:
@@ -147,7 +145,7 @@ class _Files:
         self._destination, self._stack = destination, ExitStack()
         self._coded: BinaryIO | None = None
         self._picture: Path | None = None
-        self._append: Callable[[Picture], None] | None = None
+        self._append: Write | None = None
         self._seconds = self._face_seconds = 0.0
         self._poster: float | None = None
         self._noted: object = None
@@ -167,7 +165,7 @@ class _Files:
 
     def write_picture(self, picture: Picture) -> None:
         if suffix := self._destination.format_for(self.stream):
-            data = picture_bytes(picture, suffix, RECONSTRUCTION)
+            data = picture_bytes(picture, suffix, RECONSTRUCTION, caption=self.stream.caption)
             self._picture = self._picture or self._reserve(suffix)
             self._destination.write(self._picture, data)
 
@@ -183,7 +181,7 @@ class _Files:
     def append_frames(self, frames: Iterable[Frame], fps: int) -> None:
         for frame in frames:
             self._append = self._append or self._open_clip(fps)
-            self._append(frame.picture)
+            self._append(frame.picture, frame.sound)
             if frame.status == "live" and self._face_seconds < _POSTER_SECONDS:
                 self._poster, self._face_seconds = round(self._seconds, 2), self._face_seconds + 1 / fps
             self._seconds += 1 / fps
@@ -212,9 +210,12 @@ class _Files:
         self.paths.append(path)
         return path
 
-    def _open_clip(self, fps: int) -> Callable[[Picture], None]:
+    def _open_clip(self, fps: int) -> Write:
         suffix = self._destination.format_for(self.stream)
         assert suffix
         file = self._stack.enter_context(self._destination.open(self._reserve(suffix)))
         self.note()
-        return self._stack.enter_context(clip_writer(file, suffix, fps, RECONSTRUCTION))
+        sound, caption = self.stream.has_voice, self.stream.caption
+        return self._stack.enter_context(
+            clip_writer(file, suffix, fps, RECONSTRUCTION, sound=sound, caption=caption, live=True)
+        )

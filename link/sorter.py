@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..channel.packets import Framing, Kind, Packet
 from ..channel.repair import Assembly, digest, read_layout
-from ..channel.senders import acknowledgement
+from ..channel.senders import REPEAT_SECONDS, acknowledgement
 from ..channel.sequencing import Sequencer
 
 MAX_OPEN = 16  # calls and unfinished files
@@ -15,7 +15,6 @@ MAX_FINISHED = 1024  # that are remembered, so that their repeats are known
 TIMEOUT = 600.0  # seconds of silence after which a transmission is over
 _ACK_INTERVAL = 3.0
 _STRAGGLERS = 10.0  # seconds after a call's end in which its packets may still turn up
-_LONGEST_REPEATING = 1800.0
 
 Ending = Literal["whole", "ended", "lost", "interrupted"]  # a file came; END came; silence; the receiver closed
 
@@ -25,12 +24,13 @@ class Transmission:
     """One run of one sender: a file or a call."""
 
     origin: str  # a host, a callsign or a mesh node, as the transport names it
-    id: int | None  # the number that its sender drew; None for a bare file
+    id: int  # the number that its sender drew
     is_call: bool
     keyed: bool
     started: float
     heard: float
     callsign: str | None = None
+    liveness: str | None = None  # under a key, the newest evidence that a call is not being played back
     packets: int = 0
     longest_gap: float = 0.0
     ending: Ending | None = None
@@ -55,13 +55,7 @@ class Transmission:
 
     def may_repeat(self, now: float) -> bool:
         """Whether a packet like its own still belongs to it, now that it is over."""
-        if self.is_call:
-            return now - self.heard <= _STRAGGLERS
-        if self.id is not None:
-            return now - self.heard <= _LONGEST_REPEATING
-        # A bare file has no number: only its pace tells a repeat from the same file sent again.
-        patience = max(10 * self.longest_gap, 30.0) if self.packets > 1 else TIMEOUT / 2
-        return now - self.heard <= patience and now - self.started <= _LONGEST_REPEATING
+        return now - self.heard <= (_STRAGGLERS if self.is_call else REPEAT_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -74,12 +68,12 @@ class Step:
 
 
 class Sorter:
-    """`is_bare` says whether a packet without our framing, heard at some time, is a file that checks itself."""
+    """`read_bare` gives the file and its tag, if a packet without our framing is a file that checks itself."""
 
-    def __init__(self, framing: Framing, is_bare: Callable[[bytes, float], bool]) -> None:
+    def __init__(self, framing: Framing, read_bare: Callable[[bytes, float], tuple[bytes, int] | None]) -> None:
         self.accepted = self.rejected = 0
         self.wake_time = math.inf  # when a missing packet has been waited for long enough
-        self._framing, self._is_bare = framing, is_bare
+        self._framing, self._read_bare = framing, read_bare
         self._open: dict[Hashable, Transmission] = {}
         self._finished: dict[Hashable, Transmission] = {}
         self._stalled: set[Transmission] = set()
@@ -137,6 +131,8 @@ class Sorter:
             transmission = self._start(key, packet.stream, is_call, now, origin)
         if not transmission or transmission.ending:
             return transmission
+        transmission.callsign = packet.callsign or transmission.callsign
+        transmission.liveness = packet.liveness or transmission.liveness
         if is_call:
             transmission.reorder_buffer.push(packet, now)
         elif packet.kind == Kind.WHOLE:
@@ -152,9 +148,9 @@ class Sorter:
     def _sort_bare(self, data: bytes, now: float, origin: str) -> Transmission | None:
         key = origin, digest(data)
         transmission = self._repeated(key, now)
-        if not transmission and self._framing.allows_bare and self._is_bare(data, now):
-            transmission = self._start(key, None, False, now, origin)
-            self._deliver_file(key, data)
+        if not transmission and self._framing.allows_bare and (bare := self._read_bare(data, now)):
+            transmission = self._start(key, bare[1], False, now, origin)
+            self._deliver_file(key, bare[0])
         return transmission
 
     def _repeated(self, key: Hashable, now: float) -> Transmission | None:
@@ -175,7 +171,7 @@ class Sorter:
         self._abandon(weakest, "lost")
         return True
 
-    def _start(self, key: Hashable, number: int | None, is_call: bool, now: float, origin: str) -> Transmission:
+    def _start(self, key: Hashable, number: int, is_call: bool, now: float, origin: str) -> Transmission:
         transmission = self._open[key] = Transmission(origin, number, is_call, not self._framing.allows_bare, now, now)
         self._steps.append(Step(transmission, "started"))
         return transmission
@@ -192,7 +188,8 @@ class Sorter:
             if packet.kind == Kind.END:
                 self._finish(key, "ended")
                 return
-            self._steps.append(Step(transmission, "data", packet.payload))
+            if packet.payload:
+                self._steps.append(Step(transmission, "data", packet.payload))
 
     def _abandon(self, key: Hashable, ending: Ending) -> None:
         self._release(key, math.inf)
@@ -205,8 +202,7 @@ class Sorter:
         self._stalled.discard(transmission)
         self._steps.append(Step(transmission, "finished"))
         if ending in ("whole", "ended"):
-            if transmission.id is not None:
-                self._framing.retire(transmission.id)
+            self._framing.retire(transmission.id)
             self._finished[key] = transmission
             if len(self._finished) > MAX_FINISHED:
                 del self._finished[next(iter(self._finished))]

@@ -47,11 +47,12 @@ class Stream:
         return self.transmission.ending or "receiving"
 
     def status(self, now: float) -> str:
-        """A running call's waiting, live, absent or stale; a file's photo, recording or stopped; or the outcome."""
+        """A running call's waiting, live, unproved, absent or stale; a file's kind, or stopped; or the outcome."""
         outcome = self.outcome
         if outcome == "whole":
             return self.kind
         if self.kind == "call":
-            return self.playout.status(now) if outcome == "receiving" else outcome
+            status = self.playout.status(now) if outcome == "receiving" else outcome
+            return "unproved" if status == "live" and self.transmission.liveness in ("late", "unproved") else status
         is_stalled = outcome == "receiving" and self.transmission.is_stalled(now)
         return "stopped" if is_stalled or outcome == "lost" else outcome

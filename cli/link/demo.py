@@ -34,6 +34,7 @@ RECORDING_FPS = 10
 @click.option("--seconds", type=options.Number(0), metavar="N", help="Send for this long, looping INPUT if need be.")
 @link_options.page
 @click.option("--record", type=click.Path(path_type=Path), metavar="CLIP", help="Save both pictures side by side.")
+@click.option("--mute", is_flag=True, help="Send no voice, even if INPUT has sound.")
 @options.region
 @options.model
 @options.as_json
@@ -50,6 +51,7 @@ def demo(
     headless: bool,
     port: int,
     record: Path | None,
+    mute: bool,
     region: "Region",
     model_path: Path | None,
     as_json: bool,
@@ -60,10 +62,6 @@ def demo(
     With no INPUT it loops a sample clip. It runs until Ctrl-C; with --headless, for 20 s or the length of INPUT.
     """
     from ...link.demo import Demo
-    from ...models.clip_writer import clip_writer
-    from ...models.pictures import RECONSTRUCTION
-    from .page import demo_page
-    from .recording import side_by_side
 
     if path and camera is not None:
         raise click.UsageError("Give INPUT or --camera, not both.")
@@ -71,22 +69,27 @@ def demo(
         files.output_paths([path], record, str)  # refuses to record over the input
     if seconds is None and headless and not path:
         seconds = HEADLESS_SECONDS
-    source = _source(path, camera, repeat=seconds is not None or not headless)
+    source = _source(path, camera, mute, repeat=seconds is not None or not headless)
     run = Demo(
         source, link_options.chosen_profile(link, settings, loss), seed, region, options.chosen_model(model_path)
     )
     with ExitStack() as stack:
-        write = None
+        append = url = None
         if record:
+            from .side_by_side import recording
+
             file = stack.enter_context(files.open_output(record, force))
-            write = stack.enter_context(clip_writer(file, record.suffix, RECORDING_FPS, RECONSTRUCTION))
-        url = None if headless else stack.enter_context(demo_page(run, port))
+            append = stack.enter_context(recording(run, file, record.suffix, RECORDING_FPS))
+        if not headless:
+            from .demo_page import demo_page
+
+            url = stack.enter_context(demo_page(run, port))
         stack.enter_context(run.running())
         if url:
             say(f"watch at {url} and end with Ctrl-C")
             if sys.stderr.isatty():
                 webbrowser.open(url)
-        _watch(run, math.inf if seconds is None else seconds, outage, lambda: write and write(side_by_side(run)))
+        _watch(run, math.inf if seconds is None else seconds, outage, append or (lambda: None))
     summary = run.summary()
     click.echo(json.dumps(summary, indent=2) if as_json else _in_words(summary))
     if record:
@@ -110,12 +113,12 @@ def _watch(run: "Demo", seconds: float, outage: tuple[float, float] | None, on_t
                 run.hang_up()
 
 
-def _source(path: Path | None, camera: int | None, repeat: bool) -> "Source":
+def _source(path: Path | None, camera: int | None, mute: bool, repeat: bool) -> "Source":
     from ...link.demo import Source
     from ...models.clips import Clip, open_camera, open_clip
     from ...models.pictures import is_still_picture, read_picture
     from ...models.samples import sample_clip
-    from ..common.media import ENOUGH_PIXELS
+    from ..common.media import ENOUGH_PIXELS, ENOUGH_VIDEO_PIXELS
 
     if camera is not None:
         return Source(partial(open_camera, camera), camera=True, repeat=repeat)
@@ -123,7 +126,9 @@ def _source(path: Path | None, camera: int | None, repeat: bool) -> "Source":
         picture = read_picture(path, enough=ENOUGH_PIXELS)
         return Source(lambda fps: nullcontext(Clip(iter([picture]), fps)), photo=True, repeat=repeat)
     if path:
-        return Source(partial(open_clip, path), repeat=repeat)
+        with open_clip(path) as clip:
+            has_sound = clip.has_audio and not mute
+        return Source(partial(open_clip, path, enough=ENOUGH_VIDEO_PIXELS), has_sound=has_sound, repeat=repeat)
     sample = sample_clip()
 
     @contextmanager
@@ -139,7 +144,7 @@ def _source(path: Path | None, camera: int | None, repeat: bool) -> "Source":
 def _in_words(summary: dict[str, Any]) -> str:
     forms = {
         "packets": "{link}: {seconds} s at {bitrate} bit/s; {packets_lost} of {packets} packets lost",
-        "frames_sent": "{frames_shown} of {frames_sent} frames shown",
+        "frames_sent": "{frames_shown} of {frames_sent} frames shown" + ", with voice" * summary["voice"],
         "photos_shown": "photos shown: {photos_shown}",
         "delay_p95": "delay {delay_median:.1f} s; 95% are within {added_delay_p95:.1f} s of the link's own",
         "outage_recovery": "moving again {outage_recovery[0]:.1f} s after the outage",

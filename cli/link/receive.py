@@ -6,34 +6,26 @@ from pathlib import Path
 
 import click
 
-from ...channel.packets import Framing
 from ..common import options
 from ..common.printing import say
-from . import link_options
-from .station import Station, ending_at_signals
-from .station import output as output_option
+from . import link_options, station
+from .station import Station, ending_at_signals, say_timed
 
 
 @click.command()
-@click.option("--listen", "address", metavar="[HOST:]PORT", help="Take UDP packets here; HOST defaults to loopback.")
-@link_options.equipment
-@click.option("--replay-log", type=options.PATH, metavar="FILE", help="What a key has accepted (KEY_FILE.seen).")
-@output_option
+@link_options.endpoint(listen=True)
+@station.output
 @click.option("--idle", type=options.Number(0), default=math.inf, metavar="SECONDS", help="End after such a silence.")
 @click.option("--ack", is_flag=True, help="Transmit when a file is whole, which ends its repair early.")
 @link_options.page
 @options.size
-@click.option("--fps", type=click.IntRange(1, 60), metavar="N", help="Interpolate saved video to this rate.")
+@options.output_fps
+@options.remember
 @options.model
 @options.force
 @options.quiet
 def receive(
-    address: str | None,
-    kiss: str | None,
-    baud: int,
-    callsign: str | None,
-    key_file: Path | None,
-    replay_log: Path | None,
+    endpoint: link_options.EndpointOptions,
     output: str | None,
     idle: float,
     ack: bool,
@@ -41,38 +33,44 @@ def receive(
     port: int,
     size: int,
     fps: int | None,
+    remember: Path | None,
     model_path: Path | None,
     force: bool,
     quiet: bool,
 ) -> None:
-    """Show the faces that arrive in a local page, and save them to OUT: a clip, a picture, a .face file or a folder."""
-    from ...channel.sealing import ReplayLog, SealedFraming, read_key
-    from ...channel.transports import Udp
+    """Show the faces that arrive in a local page, and save them to OUT: a folder, a clip, a picture or a .face file."""
     from ...link.live import listen
-    from .page import receiver_page
 
+    model = options.chosen_model(model_path)
     with ExitStack() as stack:
+        end = stack.enter_context(endpoint.open(transmits=ack, on_notice=say_timed))
         ended = stack.enter_context(ending_at_signals())
-        transport = link_options.open_transport(address, kiss, baud, callsign, listen=True, transmits=ack)
-        stack.callback(transport.close)
-        framing = Framing()
-        if key_file:
-            key = read_key(key_file)
-            log = stack.enter_context(closing(ReplayLog(replay_log or Path(f"{key_file}.seen"))))
-            framing = SealedFraming(key, log)
-        model = options.chosen_model(model_path)
-        station = Station(output, framing, size, fps=fps, model=model, force=force, quiet=quiet)
-        receiver = stack.enter_context(closing(station)).receiver
-        page = "" if headless else f"; watch at {stack.enter_context(receiver_page(receiver, port))}"
+        ours = Station(output, end.framing, size, fps=fps, model=model, remember=remember, force=force, quiet=quiet)
+        receiver, takers, page = stack.enter_context(closing(ours)).receiver, [ours.take], ""
+        if not headless:
+            from .inbox import Inbox
+
+            inbox = Inbox(ours, end)
+            takers.append(inbox.take)
+            page = f"; watch at {stack.enter_context(inbox.serve(port))}"
         if not quiet:
-            place = "{}:{}".format(*transport.address) if isinstance(transport, Udp) else kiss
-            say(f"listening on {place}{page}")
-        for event in listen(receiver, transport, ack=ack, idle=idle, stopped=ended.is_set):
-            station.take(event)
+            say(f"listening on {end.transport.name}{page}")
+        hinted = False
+
+        def stopped() -> bool:
+            nonlocal hinted
+            if receiver.from_later_versions and not hinted:
+                hinted = True
+                say_timed("a packet is damaged, or a photo from a later version: if photos are missing, upgrade")
+            return ended.is_set()
+
+        for event in listen(receiver, end.transport, ack=ack, idle=idle, stopped=stopped):
+            for take in takers:
+                take(event)
 
     dropped = f"{receiver.rejected} dropped as damaged, foreign, replayed, or for another key or model"
     counts = f"{receiver.accepted} packets taken" + f", {dropped}" * bool(receiver.rejected)
-    if not station.faces:
+    if not ours.faces:
         raise ValueError(f"no face came: {counts}")
     if not quiet:
         say(counts)

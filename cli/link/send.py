@@ -1,7 +1,6 @@
 """face-link send."""
 
 import io
-from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -37,7 +36,24 @@ class Job:
     region: "Region"
     crop: bool
     face: int | None
+    caption: str | None
+    voice: bool
+    remember: Path | None
     quiet: bool
+
+    @property
+    def coding(self) -> dict[str, Any]:
+        """What the encoders of photos and of video both take."""
+        return {"k": self.k, "region": self.region, "crop": self.crop, "caption": self.caption, "model": self.model}
+
+    @property
+    def video_options(self) -> dict[str, object]:
+        return {
+            "--bitrate": self.bitrate,
+            "--fps": self.fps,
+            "--voice": self.voice or None,
+            "--remember": self.remember,
+        }
 
     def tell(self, text: str) -> None:
         if not self.quiet:
@@ -51,10 +67,11 @@ class Job:
 
 @click.command()
 @click.argument("source", metavar="INPUT", required=False, type=options.PATH)
-@click.option("--to", metavar="[HOST:]PORT", help="Send UDP packets here.")
-@link_options.profile
-@link_options.equipment
+@link_options.endpoint(to=True)
 @options.camera
+@options.caption
+@options.voice
+@options.remember
 @click.option("--bytes", "budget", type=click.IntRange(24, 4000), metavar="N", help="A photo's size (one packet).")
 @click.option("--bitrate", type=click.IntRange(100), metavar="N", help="Use less of the link for video than all.")
 @options.k
@@ -67,26 +84,18 @@ class Job:
 @options.quiet
 def send(
     source: Path | None,
-    to: str | None,
-    link: str,
-    settings: tuple[str, ...],
-    kiss: str | None,
-    baud: int,
-    callsign: str | None,
-    key_file: Path | None,
+    endpoint: link_options.EndpointOptions,
     camera: int | None,
     model_path: Path | None,
     **chosen: Any,
 ) -> None:
     """Send a photo, a clip, a .face file or the camera's picture. No answer is needed."""
-    from ...channel.sealing import SealedFraming, read_key
-
     if (source is None) == (camera is None):
         raise click.UsageError("Give either INPUT or --camera.")
-    profile = link_options.chosen_profile(link, settings)
-    framing = SealedFraming(read_key(key_file)) if key_file else Framing()
-    with closing(link_options.open_transport(to, kiss, baud, callsign, listen=False, transmits=True)) as transport:
-        job = Job(profile, framing, transport, options.chosen_model(model_path), **chosen)
+    if camera is not None and chosen["voice"]:
+        raise ValueError("--camera has no sound: `face-link call` uses the browser's camera and microphone")
+    with endpoint.open() as end:
+        job = Job(end.profile, end.framing, end.transport, options.chosen_model(model_path), **chosen)
         if source is None:
             _send_video(job, camera or 0)
         else:
@@ -110,27 +119,32 @@ def _send_input(job: Job, source: Path) -> None:
         if not is_photo:
             _send_video(job, file)
             return
-        options.refuse({"--bitrate": job.bitrate, "--fps": job.fps}, "photo")
+        options.refuse(job.video_options, "photo")
         picture = read_picture(file, enough=ENOUGH_PIXELS)
     budget = job.budget or still_budget(job.profile, job.framing)
-    _send_file(job, encode(picture, budget, k=job.k, region=job.region, crop=job.crop, face=job.face, model=job.model))
+    _send_file(job, encode(picture, budget, face=job.face, **job.coding))
 
 
 def _send_coded(job: Job, data: bytes) -> None:
-    from ...codec import describe
-
-    given = {"--bytes": job.budget, "--bitrate": job.bitrate, "-k": job.k, "--fps": job.fps, "--face": job.face}
-    options.refuse(given, ".face file")
-    describe(data, model=job.model)  # spend no airtime on what nobody could decode
+    given = {"--bytes": job.budget, "-k": job.k, "--face": job.face, "--caption": job.caption}
+    options.refuse(given | job.video_options, ".face file")
     _send_file(job, data)
 
 
 def _send_file(job: Job, data: bytes) -> None:
     from ...channel.senders import FileSender
-    from ...codec import is_video
+    from ...codec import describe
     from ...link.live import transmit
 
-    sender = FileSender(data, job.profile, job.framing, expect_loss=job.expect_loss, checks_itself=not is_video(data))
+    facts = describe(data, model=job.model)  # spend no airtime on what nobody could decode
+    sender = FileSender(
+        data,
+        job.profile,
+        job.framing,
+        expect_loss=job.expect_loss,
+        checks_itself=facts["kind"] == "still",
+        tagged=facts["model"] != "own",  # a receiver without that model could not tell the tag from the still
+    )
     packets = f"{sender.count} packets, any {sender.needed} of which will do" if sender.count > 1 else "1 packet"
     job.announce(f"{len(data)} bytes in {packets}: {sender.seconds:.0f} s")
     with progress_bars(job.quiet) as progress:
@@ -142,18 +156,24 @@ def _send_file(job: Job, data: bytes) -> None:
 def _send_video(job: Job, source: BinaryIO | int) -> None:
     from ...channel.senders import LiveSender
     from ...codec import VideoEncoder
-    from ...link.live import send_call
+    from ...link.live import send_call, shots_of
     from ...link.plan import plan_video
     from ...models.clips import open_camera, open_clip
+    from ..common.media import ENOUGH_VIDEO_PIXELS
 
     plan = plan_video(job.profile, job.framing, bitrate=job.bitrate, fps=job.fps, expect_loss=job.expect_loss)
-    encoder = VideoEncoder(**asdict(plan), k=job.k, region=job.region, crop=job.crop, model=job.model)
+    encoder = VideoEncoder(**asdict(plan), **job.coding, voice=job.voice, remember=job.remember)
     sender = LiveSender(job.profile, job.framing)
-    with open_camera(source, plan.fps) if isinstance(source, int) else open_clip(source, plan.fps) as clip:
+    with (
+        open_camera(source, plan.fps)
+        if isinstance(source, int)
+        else open_clip(source, plan.fps, sound=job.voice, enough=ENOUGH_VIDEO_PIXELS)
+    ) as clip:
         options.refuse({"--bytes": job.budget, "--face": job.face}, "video")
-        job.announce(f"video at {plan.bitrate} bit/s, headers included, and {plan.fps} frames/s")
-        if clip.has_audio:
-            job.tell("the audio track is ignored")
+        video = "video and voice" if job.voice else "video"
+        job.announce(f"{video} at {plan.bitrate} bit/s, headers included, and {plan.fps} frames/s")
+        if clip.has_audio and not job.voice:
+            job.tell("the audio track is ignored: --voice sends it")
         with ending_at_ctrl_c(live=clip.frame_count is None):
-            send_call(clip, plan.fps, encoder, sender, job.transport, perishable=isinstance(source, int))
+            send_call(shots_of(clip), plan.fps, encoder, sender, job.transport, perishable=isinstance(source, int))
     job.tell(f"sent {sender.packets_sent} packets, {sender.bytes_sent} bytes")

@@ -34,6 +34,7 @@ class Station:
         *,
         fps: int | None = None,
         model: "Model | None" = None,
+        remember: Path | None = None,
         force: bool = False,
         quiet: bool = False,
     ) -> None:
@@ -42,9 +43,9 @@ class Station:
 
         target = sys.stdout.buffer if output == "-" else output
         self.recorder = Recorder(target, force=force, size=size, fps=fps, model=model, on_saved=self._saved)
-        self.receiver = Receiver(framing, size, model=model, numbers=self.recorder.numbers)
+        self.receiver = Receiver(framing, size, model=model, remember=remember, numbers=self.recorder.numbers)
         self.faces = 0
-        self._quiet, self._saves = quiet, output is not None
+        self._quiet, self.saves = quiet, output is not None
         self._announced: dict[Stream, tuple[str, str | None]] = {}
 
     def take(self, event: "Event") -> None:
@@ -76,7 +77,7 @@ class Station:
             _say_of(stream, stream.problem)
         if paths:
             self._tell(stream, f"saved {' and '.join(map(str, paths))}")
-        elif self._saves and stream.has_face:
+        elif self.saves and stream.has_face:
             _say_of(stream, "not saved: a pipe takes only one stream, and a folder takes all")
 
     def _tell(self, stream: "Stream", text: str) -> None:
@@ -94,7 +95,7 @@ def say_timed(text: str) -> None:
 def _say_of(stream: "Stream", text: str) -> None:
     transmission = stream.transmission
     via = f" via {transmission.origin}" * (stream.sender != transmission.origin)
-    trust = " (under the key)" if transmission.keyed else " (claimed)" * bool(transmission.callsign)
+    trust = (" (under the key)" if transmission.keyed else " (claimed)") * bool(transmission.callsign)
     say_timed(f"stream {stream.number} from {stream.sender}{trust}{via}: {text}")
 
 

@@ -25,9 +25,10 @@ def clock(monkeypatch):
 def code(clock, *, perishable, cost, backlog=0.0):
     """Which of 100 frames are coded, and when, if each takes `cost` seconds."""
     times = {}
-    for number, _ in live._paced(range(100), 10, SimpleNamespace(backlog=backlog), perishable):
-        times[number] = clock.now
-        clock.sleep(cost)
+    for number, taken in live._paced(range(100), 10, SimpleNamespace(backlog=backlog), perishable):
+        if taken is not None:
+            times[number] = clock.now
+            clock.sleep(cost)
     return times
 
 
