@@ -3,7 +3,6 @@
 import io
 import itertools
 import math
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,7 +24,6 @@ from .stream import Stream
 
 MAX_STREAMS = 2 * MAX_OPEN  # those that are arriving, and as many again that are still playing
 LATER_VERSION = "the sender has a later version of facewire: upgrade"
-_KEPT_DOUBTFUL = 16
 _NOISY_SECONDS = 60.0
 
 
@@ -47,8 +45,7 @@ class Receiver:
         self._size, self._model, self._remember = size, model, remember
         self._numbers = numbers or itertools.count(1)
         self._arriving: dict[Transmission, Stream] = {}
-        self._doubtful: deque[bytes] = deque(maxlen=_KEPT_DOUBTFUL)
-        self._junk_at = -math.inf
+        self._junk, self._junk_at = b"", -math.inf  # the last packet that was dropped
 
     @property
     def accepted(self) -> int:
@@ -98,11 +95,10 @@ class Receiver:
                     return still, tag
         except (LaterVersionError, OtherModelError) as error:
             is_later = isinstance(error, LaterVersionError)
-            if data in self._doubtful or (not is_later and now - self._junk_at > _NOISY_SECONDS):
+            if data == self._junk or (not is_later and now - self._junk_at > _NOISY_SECONDS):
                 return data, 0
-            self._doubtful.append(data)
             self.from_later_versions += is_later
-        self._junk_at = now
+        self._junk, self._junk_at = data, now
         return None
 
     def _is_still(self, data: bytes) -> bool:

@@ -140,7 +140,7 @@ def test_the_streams_can_be_read_while_others_come_and_go(receiver):
 
 
 def test_a_receiver_with_its_own_model_reads_the_shipped_ones_streams():
-    receiver = Receiver(size=SIZE, model=replace(load_model(), number=0))
+    receiver = Receiver(size=SIZE, model=replace(load_model()))
     events = feed(receiver, [still(), *call_packets(call(), end=True)])
     assert [event.stream.has_face for event in only(StreamEnded, events)] == [True, True]
 

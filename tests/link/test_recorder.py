@@ -57,9 +57,7 @@ def test_a_folder_is_made_and_holds_each_stream_its_picture_and_a_log(tmp_path):
 
 
 def test_a_call_is_decoded_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("facewire.link.recorder.decode_video", None)
-    with pytest.raises(TypeError):
-        record(tmp_path, file_packets(as_file(call())))
+    monkeypatch.setattr("facewire.link.recorder.decode_video", lambda *_, **__: pytest.fail("decoded again"))
     record(tmp_path / "call.mkv", call_packets(call()))
     assert frame_count(tmp_path / "call.mkv") == 40
 

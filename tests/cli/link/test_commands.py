@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 from made_streams import as_file, call, call_packets, file_packets, frame_count, hum, still
 
-from facewire.channel.kiss import KissReader, read_ui
 from facewire.channel.packets import Framing, Kind
+from facewire.channel.transports.kiss import KissReader, read_ui
 from facewire.codec import decode
 from facewire.models.clip_writer import clip_writer
 from facewire.models.clips import open_clip
@@ -59,7 +59,7 @@ def test_each_stream_gets_its_own_files_through_the_simulator(run, start, tmp_pa
     receiver = start("receive", "--listen", 0, "-o", "inbox", "--ack", "--headless")
     radio = start("simulate", "--listen", 0, "--to", receiver.port, "--link", "vhf-9600", "--loss", 0)
     link = ("--to", radio.port, "--link", "vhf-9600", "--callsign", "N0CALL")
-    assert "the receiver has it, after" in run("face-link", "send", "a.face", *link, "--expect-loss", 0.9).stderr
+    assert "the receiver has it, after" in run("face-link", "send", "a.face", *link, "--expect-loss", 0.7).stderr
     assert run("face-link", "send", voiced_path, *link, "--fps", 5, "--voice", "--caption", "Base").exit_code == 0
     assert re.fullmatch(
         r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d stream 2 from N0CALL \(claimed\) via 127.0.0.1: "
@@ -156,7 +156,7 @@ def test_through_a_kiss_tnc_that_drops_the_connection(run, start, tmp_path):
         tnc.accept()[0].close()
         receiver.wait_for("reconnecting")
         with tnc.accept()[0] as receiving:
-            receiver.wait_for("is back")
+            receiver.wait_for("reconnected")
             receiving.sendall(on_air)
             assert "from N0CALL-1" in receiver.wait_for("saved")
             assert receiver.stop() == 0
