@@ -64,7 +64,7 @@ def send_call(
                         on_frame(index, picture, captured)
                     for packet in encoder.push(None if captured is None else picture, sound):
                         sender.offer(packet)
-                for packet in encoder.flush():
+                for packet in encoder.finish():
                     sender.offer(packet)
             finally:  # also after Ctrl-C, so that the receiver can close its recording
                 sender.finish()

@@ -1,6 +1,5 @@
 """Packets from any number of senders to faces. The caller passes the time, real or virtual."""
 
-import io
 import itertools
 import math
 from collections.abc import Iterator
@@ -14,8 +13,8 @@ from ..codec import (
     VideoDecoder,
     decode,
     decode_video,
-    describe,
     is_video,
+    still_caption,
 )
 from ..models.model import Model
 from .events import Event, FileArrived, FrameShown, PacketArrived, Problem, StreamEnded
@@ -69,7 +68,9 @@ class Receiver:
 
     def poll(self, now: float) -> list[Event]:
         """What has happened since the last call. Call it after each `push`, and at `wake_time`."""
-        events = [event for step in self._sorter.poll(now) for event in self._follow(step, now)]
+        events: list[Event] = []
+        while steps := self._sorter.poll(now):
+            events += [event for step in steps for event in self._follow(step, now)]
         for stream in self.streams:
             events += [FrameShown(stream, frame, now) for frame in stream.playout.poll(now)]
         playing = [each for each in self.streams if each.transmission.ending and each.playout.wake_time < math.inf]
@@ -90,7 +91,7 @@ class Receiver:
         Few first bytes ask for another model, so on a link that has delivered no junk one such packet is enough.
         """
         try:
-            for still, tag in bare_readings(data):
+            for still, tag in [] if is_video(data) else bare_readings(data):
                 if self._is_still(still):
                     return still, tag
         except (LaterVersionError, OtherModelError) as error:
@@ -103,11 +104,12 @@ class Receiver:
 
     def _is_still(self, data: bytes) -> bool:
         try:
-            return not is_video(data) and bool(describe(data, model=self._model))
+            still_caption(data, model=self._model)  # the least work that checks it
         except (LaterVersionError, OtherModelError):
             raise
         except StreamError:
             return False
+        return True
 
     def _follow(self, step: Step, now: float) -> Iterator[Event]:
         transmission = step.transmission
@@ -132,13 +134,13 @@ class Receiver:
         stream.problem = None
         try:
             if is_video(data):
-                video = decode_video(io.BytesIO(data), self._size, model=self._model)
+                video = decode_video(data, self._size, model=self._model)
                 stream.kind, stream.fps = "recording", video.fps
                 stream.caption, stream.has_voice = video.caption, video.has_voice
                 stream.playout.play(video, video.fps, now)
             else:
                 stream.photo, stream.kind = decode(data, self._size, model=self._model), "photo"
-                stream.caption = describe(data, model=self._model).get("caption")
+                stream.caption = still_caption(data, model=self._model)
             stream.has_face = True
         except StreamError as error:
             yield from _complain(stream, str(error))
@@ -158,6 +160,8 @@ class Receiver:
             stream.caption, stream.has_voice = decoder.caption, decoder.has_voice
             stream.has_face |= any(frame.status == "live" for frame in frames)
             stream.playout.queue(frames, decoder.fps, now)
+            if decoder.ended:
+                self._sorter.end(stream.transmission)
         yield PacketArrived(stream, packet, frames)
 
 

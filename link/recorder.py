@@ -1,6 +1,5 @@
 """Saves what a receiver hears, so that all that has come is kept however the program ends."""
 
-import io
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -29,8 +28,9 @@ OnSaved = Callable[[Stream, list[Path]], object]
 class Recorder:
     """Give it every event of a Receiver that takes its `numbers`.
 
-    `output` is a folder, the name of a picture, a clip or a .face file, or an open binary file. `size` and `model`
-    are for recordings, and for calls that are interpolated to `fps`. `on_saved` gets each stream's finished files.
+    `output` is a folder, the name of a picture, a clip or a .face file, or an open binary file. `size`, `model`
+    and `remember` are the receiver's: they serve recordings, and calls that are interpolated to `fps`. `on_saved` gets
+    each stream's finished files.
     """
 
     def __init__(
@@ -41,12 +41,13 @@ class Recorder:
         size: int = 256,
         fps: int | None = None,
         model: Model | None = None,
+        remember: Path | None = None,
         on_saved: OnSaved = lambda stream, files: None,
     ) -> None:
         self.destination = destination_of(output, force)
         self.numbers = self.destination.numbers()
         self._fps, self._on_saved = fps, on_saved
-        self._decode = partial(decode_video, size=size, fps=fps, model=model)
+        self._decode = partial(decode_video, size=size, fps=fps, model=model, remember=remember)
         self._open: dict[Stream, _Files] = {}
         self._jobs: set[Future[None]] = set()
 
@@ -91,7 +92,7 @@ class Recorder:
             files.write_picture(stream.photo)
         elif stream.kind == "recording" and self.destination.format_for(stream):
             files.note()
-            self._later(files, lambda: files.append_video(self._decode(io.BytesIO(data))))
+            self._later(files, lambda: files.append_video(self._decode(data)))
 
     def _save_packet(self, files: "_Files", packet: bytes, frames: list[Frame]) -> None:
         stream = files.stream

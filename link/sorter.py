@@ -102,6 +102,11 @@ class Sorter:
         steps, self._steps = self._steps, []
         return steps
 
+    def end(self, transmission: Transmission) -> None:
+        """For a call whose payloads say that it is over, since its END may be lost."""
+        for key in [key for key, each in self._open.items() if each is transmission]:
+            self._finish(key, "ended")
+
     def close(self) -> list[Step]:
         for key, transmission in list(self._open.items()):
             self._abandon(key, "lost" if transmission in self._stalled else "interrupted")

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from functools import cache
 
 import numpy as np
+from made_speech import by_frame, talk
 
 from facewire.channel.packets import Framing, Kind
 from facewire.channel.profiles import PROFILES
@@ -17,6 +18,7 @@ from facewire.models.samples import sample_clip, sample_portrait
 
 HF = replace(PROFILES["hf-2400"], loss=0)
 FPS = 10
+SPEECH = by_frame(talk(4, np.arange(7) / 2), FPS)
 
 
 @cache
@@ -24,22 +26,15 @@ def still(budget=200, caption=None):
     return encode(read_picture(sample_portrait()), budget, caption=caption)
 
 
-def hum(index):
-    """A frame's worth of something like a vowel."""
-    time = (np.arange(800) + 800 * index) / 8000
-    tones = sum(np.sin(2 * np.pi * 120 * harmonic * time) / harmonic for harmonic in range(1, 12))
-    return (5000 * tones * (np.sin(2 * np.pi * time) > -0.5)).astype(np.int16)
-
-
 @cache
-def call(frames=40, other=False, voice=False, caption=None):
+def call(frames=40, other=False, voice=False, caption=None, finish=False):
     """Payloads for hf-2400, each with the time at which it was ready. `other` is another person."""
     with open_clip(sample_clip(), FPS) as clip:
         shots = [np.ascontiguousarray(read_picture(sample_portrait())[::2, ::2])] if other else list(clip)
     encoder = VideoEncoder(**asdict(plan_video(HF, expect_loss=0.1)), voice=voice, caption=caption)
     numbered = zip(range(frames), itertools.cycle(shots + shots[::-1]), strict=False)
-    offers = [(at / FPS, each) for at, shot in numbered for each in encoder.push(shot, hum(at) if voice else None)]
-    return offers + [(frames / FPS, packet) for packet in encoder.flush()]
+    offers = [(at / FPS, each) for at, shot in numbered for each in encoder.push(shot, SPEECH[at] if voice else None)]
+    return offers + [(frames / FPS, packet) for packet in (encoder.finish if finish else encoder.flush)()]
 
 
 def as_file(offers):

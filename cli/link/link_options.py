@@ -17,7 +17,6 @@ from ..common.printing import say
 
 if TYPE_CHECKING:
     from ...channel.endpoint import Endpoint
-    from ...channel.transports import Transport
 
 _LINK_HELP = f"One of `face-link profiles`, or a TOML file (default {DEFAULT_PROFILE}"
 _settings = click.option("--set", "settings", multiple=True, metavar="FIGURE=VALUE", help="Change one of its figures.")
@@ -99,27 +98,3 @@ def endpoint(*, to: bool = False, listen: bool = False) -> Callable[[Callable[..
 
 def chosen_profile(link: str, settings: Iterable[str], loss: float | None = None) -> Profile:
     return load_profile(link, settings if loss is None else [*settings, f"loss={loss}"])
-
-
-equipment = together(
-    click.option("--kiss", metavar="URL", help="Use a KISS TNC: /dev/ttyUSB0, COM3 or socket://HOST:PORT."),
-    click.option("--baud", type=click.IntRange(1), default=9600, metavar="N", help="Its serial speed (default 9600)."),
-    click.option("--callsign", metavar="CALL[-SSID]", help="Yours; needed to transmit through a TNC."),
-    click.option("--key-file", type=FILE, help="Encrypt and authenticate with a key from `face-link key`."),
-)
-
-
-def open_transport(
-    address: str | None, kiss: str | None, baud: int, callsign: str | None, *, listen: bool, transmits: bool
-) -> "Transport":
-    from ...channel.transports import Kiss, Udp, parse_address
-
-    if address is not None and kiss is None:
-        if callsign is not None:
-            raise click.UsageError("--callsign goes with --kiss.")
-        return Udp(parse_address(address), listen=listen)
-    if kiss is None or address is not None:
-        raise click.UsageError(f"Give either {'--listen' if listen else '--to'} or --kiss.")
-    if transmits and callsign is None:
-        raise click.UsageError("Transmitting through a TNC needs your --callsign.")
-    return Kiss(kiss, callsign, baud)

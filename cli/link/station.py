@@ -42,7 +42,9 @@ class Station:
         from ...link.recorder import Recorder
 
         target = sys.stdout.buffer if output == "-" else output
-        self.recorder = Recorder(target, force=force, size=size, fps=fps, model=model, on_saved=self._saved)
+        self.recorder = Recorder(
+            target, force=force, size=size, fps=fps, model=model, remember=remember, on_saved=self._saved
+        )
         self.receiver = Receiver(framing, size, model=model, remember=remember, numbers=self.recorder.numbers)
         self.faces = 0
         self._quiet, self.saves = quiet, output is not None

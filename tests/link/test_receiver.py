@@ -118,8 +118,9 @@ def test_the_picture_goes_stale_in_an_outage_and_moves_again_after_it(receiver):
     assert max(event.time - event.frame.index / 10 for event in shown if event.frame.index >= 50) < own_delay + 1.5
 
 
-def test_a_call_that_ends_is_not_stale(receiver):
-    (end,) = only(StreamEnded, feed(receiver, call_packets(call(), end=True)))
+@pytest.mark.parametrize(("finish", "link_end"), [(True, False), (False, True), (True, True)])
+def test_a_call_that_ends_is_not_stale_whichever_sign_of_it_comes(receiver, finish, link_end):
+    (end,) = only(StreamEnded, feed(receiver, call_packets(call(finish=finish), end=link_end)))
     assert end.stream.status(1000) == "ended"
 
 

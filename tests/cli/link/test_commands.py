@@ -10,7 +10,7 @@ from contextlib import suppress
 import av
 import numpy as np
 import pytest
-from made_streams import as_file, call, call_packets, file_packets, frame_count, hum, still
+from made_streams import SPEECH, as_file, call, call_packets, file_packets, frame_count, still
 
 from facewire.channel.packets import Framing, Kind
 from facewire.channel.transports.kiss import KissReader, read_ui
@@ -27,7 +27,7 @@ def voiced_path(talk_path, tmp_path_factory):
     path = tmp_path_factory.mktemp("clips") / "voiced.mkv"
     with open_clip(talk_path, 10) as clip, path.open("wb") as file, clip_writer(file, ".mkv", 10, sound=True) as write:
         for index, picture in enumerate(clip):
-            write(picture, hum(index))
+            write(picture, SPEECH[index])
     return path
 
 
