@@ -22,12 +22,13 @@ if TYPE_CHECKING:
     from ..models.clips import Clip
     from ..models.media.sound import Samples
 
-DEFAULT_BYTES, DEFAULT_BITRATE, DEFAULT_FPS = 231, 2400, 10
+DEFAULT_BITRATE, DEFAULT_FPS = 2400, 10
 
 
 @dataclass(frozen=True)
 class EncodeOptions:
     budget: int | None
+    quality: float | None
     bitrate: int | None
     k: int | None
     fps: int | None
@@ -47,6 +48,12 @@ class EncodeOptions:
 @click.argument("inputs", metavar="INPUT...", nargs=-1, type=options.PATH)
 @options.output
 @options.budget
+@click.option(
+    "--quality",
+    type=options.Number(0, 48, min_open=True),
+    metavar="DB",
+    help="Take the fewest bytes with which a photo's face has this PSNR; --bytes is then only a limit.",
+)
 @options.bitrate
 @options.k
 @options.fps
@@ -129,7 +136,8 @@ def _encode_photo(settings: EncodeOptions, file: BinaryIO, target: Path) -> Outc
         landmarks = read_landmarks(settings.landmarks, picture.shape)
     still = encode_still(
         picture,
-        settings.budget or DEFAULT_BYTES,
+        settings.budget,
+        quality=settings.quality,
         k=settings.k,
         region=settings.region,
         crop=settings.crop,
@@ -142,7 +150,10 @@ def _encode_photo(settings: EncodeOptions, file: BinaryIO, target: Path) -> Outc
     files.write_file(target, data, settings.force)
     spelt = f" as {len(data) - 1} characters" if settings.text else ""
     summary = f"{target}: {len(still.data)} bytes{spelt}, k = {still.k}, {still.quality:.1f} dB"
-    return Outcome(summary, figures=_figures(len(still.data), still.k, still.quality))
+    if still.mostly_average:
+        summary += ", mostly the average face: so few parameters hardly show who it is"
+    figures = _figures(len(still.data), still.k, still.quality) | {"mostly_average": still.mostly_average}
+    return Outcome(summary, figures=figures)
 
 
 def _encode_clip(settings: EncodeOptions, clip: "Clip", target: Path, progress: Report) -> Outcome:
@@ -218,4 +229,5 @@ def _check_target(target: Path, settings: EncodeOptions) -> None:
 
 
 def _refuse_photo_options(settings: EncodeOptions) -> None:
-    options.refuse({"--bytes": settings.budget, "--face": settings.face, "--landmarks": settings.landmarks}, "video")
+    sizing = {"--bytes": settings.budget, "--quality": settings.quality}
+    options.refuse(sizing | {"--face": settings.face, "--landmarks": settings.landmarks}, "video")

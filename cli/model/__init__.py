@@ -8,7 +8,7 @@ import click
 from ..common import commands, files, options
 from ..common.printing import say
 from ..common.progress import Report, progress_bars
-from . import study as model_study
+from . import study
 from .output import show, show_json, show_table
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def main() -> None:
     """Build appearance models from your own photos, and study them or the shipped one."""
 
 
-for command in (model_study.inspect, model_study.modes, model_study.sweep, model_study.fit, model_study.match):
+for command in (study.inspect, study.modes, study.sweep, study.curve, study.fit, study.match):
     main.add_command(command)
 
 

@@ -1,4 +1,4 @@
-"""The face-model commands that study a model: inspect, modes, sweep, fit and match."""
+"""The face-model commands that study a model: inspect, modes, sweep, curve, fit and match."""
 
 from dataclasses import asdict, astuple
 from itertools import zip_longest
@@ -9,6 +9,7 @@ import click
 
 from ...models.folders import PHOTO_SUFFIXES
 from ..common import files, options
+from ..common.progress import progress_bars
 from .output import save_drawing, show, show_json, show_table
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 PARTS = ("shape", "texture", "combined")
 LISTED_MODES = 20
+ERROR_HEADS = ("texture MSE", "MSE in photo", "shape ME")
 
 
 def _photos(ctx: click.Context, param: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
@@ -31,6 +33,7 @@ landmarks_option = click.option(
     type=options.FILE,
     help="The photo's landmark file (default: one beside it, or else search for them).",
 )
+most_option = click.option("-k", type=click.IntRange(0), metavar="N", help="Stop at N parameters (default: all).")
 drawing_option = click.option("-o", "--output", type=options.PATH, metavar="OUT", help="A picture or a video to draw.")
 
 
@@ -89,7 +92,7 @@ def modes(model_path: Path | None, output: Path | None, part: str, count: int, f
 @options.model
 @landmarks_option
 @options.face
-@click.option("-k", type=click.IntRange(0), metavar="N", help="Stop at N parameters (default: all).")
+@most_option
 @drawing_option
 @options.as_json
 @options.force
@@ -105,7 +108,7 @@ def sweep(
 ) -> None:
     """Rebuild a face from ever more parameters, and print the errors; -o draws it.
 
-    With several photos, print each one's errors at the last step.
+    With several photos, print each one's errors at the last step; `curve` gives their mean at every step.
     """
     from ...models.classical import sheets, statistics
 
@@ -126,7 +129,36 @@ def sweep(
     table = [list(row.values()) for row in rows]
     for name in statistics.STATISTICS if len(paths) > 1 else ():
         table.append([name, None, *astuple(statistics.statistic(name, [errors for *_, errors in measured]))])
-    _report(output, as_json, rows, ["photo", "k", "texture MSE", "MSE in photo", "shape ME"], table)
+    _report(output, as_json, rows, ["photo", "k", *ERROR_HEADS], table)
+
+
+@click.command()
+@photos_argument
+@options.model
+@most_option
+@click.option("-o", "--output", type=options.PATH, metavar="OUT", help="A picture to plot it in.")
+@options.as_json
+@options.force
+def curve(
+    paths: tuple[Path, ...], model_path: Path | None, k: int | None, output: Path | None, as_json: bool, force: bool
+) -> None:
+    """Print the photos' mean errors against k, and the bytes that a stream of k parameters takes."""
+    from ...bench.k_curve import measure_curve
+    from ...models.classical.sheets import curve_sheet
+    from ...models.pictures import SUFFIXES, picture_bytes
+
+    suffix = output.suffix.lower() if output and output != files.STANDARD else ".png"
+    if suffix not in SUFFIXES:
+        raise click.UsageError(f"The plot cannot be saved as '{suffix}': use .png.")
+    if output:
+        _target(output, force, model_path, *paths)
+    with progress_bars() as progress:
+        points = measure_curve(_study(model_path), paths, k, progress)
+    if output:
+        sheet = curve_sheet({point.k: point.errors for point in points}, [point.bytes for point in points])
+        files.write_file(output, picture_bytes(sheet, suffix), force)
+    rows = [{"k": each.k, **asdict(each.errors), "bytes": each.bytes, "quality": each.quality} for each in points]
+    _report(output, as_json, rows, ["k", *ERROR_HEADS, "bytes", "stream's dB"], [list(row.values()) for row in rows])
 
 
 @click.command()

@@ -1,6 +1,6 @@
 """Pictures of a model at work: its modes, and a face as it is rebuilt (thesis, 5.3)."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import cv2
@@ -101,18 +101,30 @@ def _painted_over(model: Appearance, face: FaceParameters, landmarks: Floats, pi
     return picture
 
 
-def _plots(errors: Mapping[int, Errors], size: Size) -> Picture:
+def curve_sheet(errors: Mapping[int, Errors], sizes: Sequence[float]) -> Picture:
+    """The errors against k, and a stream's bytes at each."""
+    return _plots(errors, (400, 1200), sizes)
+
+
+def _plots(errors: Mapping[int, Errors], size: Size, sizes: Sequence[float] = ()) -> Picture:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
+    plots: dict[str, dict[str, Sequence[float]]] = {
+        "texture MSE": {
+            "shape-free": [each.texture_mse for each in errors.values()],
+            "in the photo": [each.photo_mse for each in errors.values()],
+        },
+        "shape ME, pixels": {"": [each.shape_me for each in errors.values()]},
+        **({"bytes of a stream": {"": sizes}} if sizes else {}),
+    }
     figure = Figure(figsize=(size[1] / 100, size[0] / 100), dpi=100, layout="constrained")
-    texture, shape = figure.subplots(1, 2)
-    texture.plot(list(errors), [each.texture_mse for each in errors.values()], ".-", label="shape-free")
-    texture.plot(list(errors), [each.photo_mse for each in errors.values()], ".-", label="in the photo")
-    texture.legend()
-    shape.plot(list(errors), [each.shape_me for each in errors.values()], ".-")
-    for axes, title in ((texture, "texture MSE"), (shape, "shape ME, pixels")):
-        axes.set(title=title, xlabel="parameters kept, k", ylim=(0, None))
+    for axes, (measure, lines) in zip(figure.subplots(1, len(plots)), plots.items(), strict=True):
+        for label, values in lines.items():
+            axes.plot(list(errors), values, ".-", label=label)
+        if len(lines) > 1:
+            axes.legend()
+        axes.set(title="lower is better", xlabel="parameters kept, k", ylabel=measure, ylim=(0, None))
     pixels, (width, height) = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
     return _fitted(np.frombuffer(pixels, np.uint8).reshape(height, width, 4)[..., :3], size)
 

@@ -46,7 +46,7 @@ def frames_in(data):
 
 def test_a_photo_becomes_one_packet_and_one_line(run, photo, portrait):
     result = run("face-encode", photo)
-    still = codec.encode_still(portrait, 231)
+    still = codec.encode_still(portrait)
     assert Path("a.face").read_bytes() == still.data
     assert result.stderr == f"a.face: {len(still.data)} bytes, k = {still.k}, {still.quality:.1f} dB\n"
 
@@ -58,12 +58,23 @@ def test_options_reach_the_codec_through_pipes_as_text(run, photo, portrait):
     assert result.stderr == ""
 
 
+def test_quality_sets_the_size(run, photo):
+    low, high = (json.loads(run("face-encode", photo, "--quality", db, "--json", "-f").stdout) for db in (27, 32))
+    assert 27 <= low["quality"] <= 27.5 and 32 <= high["quality"] <= 32.5
+    assert low["bytes"] < 231 < high["bytes"] == Path("a.face").stat().st_size
+
+
+@pytest.mark.parametrize("starved", [("-k", 5), ("--bytes", 24)])
+def test_a_mostly_average_face_is_called_so(run, photo, starved):
+    assert "mostly the average face" in run("face-encode", photo, *starved).stderr
+
+
 def test_landmarks_come_from_a_file(run, photo, portrait):
     points = np.round(find_subject(portrait)[1]) + 2
     rows = "".join(f"{x + 1} {y + 1}\n" for x, y in points)
     Path("a.pts").write_text(f"version: 1\nn_points: {len(points)}\n{{\n{rows}}}\n")
     assert run("face-encode", photo, "--landmarks", "a.pts").exit_code == 0
-    marked = codec.encode(portrait, 231, landmarks=read_landmarks(Path("a.pts"), portrait.shape))
+    marked = codec.encode(portrait, landmarks=read_landmarks(Path("a.pts"), portrait.shape))
     assert Path("a.face").read_bytes() == marked != codec.encode(portrait)
 
 
@@ -93,10 +104,15 @@ def test_a_folder_is_reported_as_json(run, photo, portrait):
     for name in ("cards/a.JPG", "cards/b/c.jpeg", "cards/._a.jpg", "cards/a.decoded.png", "cards/Thumbs.db"):
         shutil.copy(photo, name)
     Image.new("RGB", (200, 200), "grey").save("cards/wall.png")
-    result, still = run("face-encode", "cards", "-o", "out", "--json", "-q"), codec.encode_still(portrait, 231)
+    result, still = run("face-encode", "cards", "-o", "out", "--json", "-q"), codec.encode_still(portrait)
     first, second, wall = map(json.loads, result.stdout.splitlines())
     figures = {"bytes": len(still.data), "k": still.k, "quality": pytest.approx(still.quality, abs=0.01)}
-    assert first == {"input": str(Path("cards/a.JPG")), "output": str(Path("out/a.face")), **figures}
+    assert first == {
+        "input": str(Path("cards/a.JPG")),
+        "output": str(Path("out/a.face")),
+        **figures,
+        "mostly_average": False,
+    }
     assert Path(second["output"]).read_bytes() == still.data
     assert (list(wall), wall["error"][:7], result.exit_code) == (["input", "error"], "no face", 1)
 
@@ -144,6 +160,8 @@ def test_nothing_is_replaced_without_force(run, photo):
         ("a.jpg --voice", "--voice does not apply to a photo"),
         ("b.mp4 --voice", "b.mp4: the clip has no sound track"),
         ("--camera --voice -o c.face", "--camera gives no sound"),
+        ("a.jpg --quality 40 --bytes 100", "in 100 bytes, not 40"),
+        ("b.mp4 --quality 30", "--quality does not apply to a video"),
         ("a.jpg -o c.png", "c.png would hold a face stream"),
         ("a.jpg -o new/", "the folder new/ does not exist"),
         ("a.jpg --camera", "Give either INPUT or --camera"),

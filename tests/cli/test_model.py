@@ -86,6 +86,15 @@ def test_sweep(run, faces, own):
     assert [line.split()[0] for line in table.splitlines()[3:]] == ["min", "max", "mean", "std"]
 
 
+def test_curve_is_the_mean_of_the_sweeps_and_its_bytes_grow(run, faces, own):
+    photos = [faces / "03.png", faces / "12.png"]
+    rows = answer(run, "curve", *photos, "--model", own, "-k", 10, "-o", "curve.png")
+    sweeps = [[row["photo_mse"] for row in answer(run, "sweep", photo, "--model", own, "-k", 10)] for photo in photos]
+    assert [row["photo_mse"] for row in rows] == pytest.approx(np.mean(sweeps, axis=0))
+    assert rows[0]["bytes"] < rows[-1]["bytes"] and rows[0]["quality"] < rows[-1]["quality"]
+    assert read_picture("curve.png").shape == (400, 1200, 3)
+
+
 def test_fit_does_not_look_at_the_annotation(run, faces, own):
     (beside,) = answer(run, "fit", faces / "12.png", "--model", own)
     (alone,) = answer(run, "fit", shutil.copy(faces / "12.png", "."), "--model", own, "-o", ".")
