@@ -52,6 +52,11 @@ _BUILT_IN = (
         bandwidth=250000, preamble_symbols=16,
     ),
     Profile(
+        "meshcore", "MeshCore's narrow preset for Europe, with the duty cycle of EU868; loss assumed", max_packet=163,
+        overhead=18, half_duplex=True, duty_cycle=0.1, queue=16, loss=0.1, spreading_factor=8, bandwidth=62500,
+        coding_rate=8, preamble_symbols=16,
+    ),
+    Profile(
         "iridium-sbd", "vendors' pages: 340 bytes from a small modem but 270 toward it, in 5 to 20 s", 2400, 270,
         packet_time=10, propagation=5, half_duplex=True,
     ),

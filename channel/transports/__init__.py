@@ -6,6 +6,7 @@ from ..profile import Profile
 from ..profiles import DEFAULT_PROFILE, PROFILES
 from .interface import Datagram, Notice, Transport
 from .kiss import Kiss
+from .meshcore import MeshCore
 from .udp import LOOPBACK, Udp, parse_address
 
 __all__ = ["LOOPBACK", "Datagram", "Kiss", "Notice", "Route", "Transport", "Udp", "open_transport", "parse_address"]
@@ -39,8 +40,12 @@ class Route:
 def open_transport(route: Route, callsign: str | None = None, on_notice: Notice | None = None) -> Transport:
     if route.kiss:
         return Kiss(route.kiss, callsign, route.baud, on_notice)
+    if route.meshtastic:
+        from .meshtastic import Meshtastic  # its message classes take a while to build
+
+        return Meshtastic(route.meshtastic, route.channel, route.node, route.baud, on_notice)
+    if route.meshcore:
+        return MeshCore(route.meshcore, route.channel, route.node, route.baud, on_notice)
     if route.listen:
         return Udp(parse_address(route.listen), listen=True, peer=parse_address(route.to) if route.to else None)
-    if not route.to:
-        raise ValueError("mesh radios are not supported yet")
-    return Udp(parse_address(route.to), listen=False)
+    return Udp(parse_address(route.to or ""), listen=False)

@@ -20,6 +20,15 @@ _MAX_UNREAD = 4096
 _MAX_ANSWERS = 16
 
 
+def shown(text: bytes) -> str:
+    """A stranger's words, safe for a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text.decode(errors="replace")).strip()
+
+
+def node_label(node: str, name: bytes | None) -> str:
+    return f"{shown(name)} ({node})" if name else node
+
+
 class Equipment(ABC):
     names_sender = False
 

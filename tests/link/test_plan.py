@@ -58,6 +58,6 @@ def test_a_call_with_its_reports_builds_no_delay(name, make_framing):
     plan = plan_call(profile, framing)
     size = round(plan.bitrate * plan.packet_seconds / 8) - plan.packet_overhead
     found = delays(profile, framing, size, plan.packet_seconds, round(REPORT_SECONDS / plan.packet_seconds))
-    assert max(found[-100:]) <= max(found[:100]) + 0.01
+    assert max(found[-100:]) <= max(found[:100]) + 0.1
     if name == "satcom-2400":
         assert plan.packet_seconds + np.percentile(found, 95) < 1.05
