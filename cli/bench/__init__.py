@@ -18,6 +18,7 @@ from ..common.files import check_output, write_file
 from ..common.printing import say
 from ..common.progress import progress_bars
 from ..common.signals import ending_at_ctrl_c
+from .modems import modems
 
 if TYPE_CHECKING:
     from ...bench.compression import Settings
@@ -124,6 +125,9 @@ def main() -> None:
     Each command writes an HTML report with JSON and CSV beside it. A run that was stopped resumes.
     """
     use_one_thread()
+
+
+main.add_command(modems)
 
 
 @main.command()

@@ -30,7 +30,9 @@ CHUNK_SECONDS = 0.02
 def direwolf(folder, output, bitrate):
     """Its KISS port is a pseudo-terminal, and it listens on no socket."""
     settings = folder / f"{output}.conf"
-    settings.write_text(f"ADEVICE stdin {output}\nARATE {RATE}\nMYCALL N0CALL\nMODEM {bitrate}\nAGWPORT 0\nKISSPORT 0\n")
+    settings.write_text(
+        f"ADEVICE stdin {output}\nARATE {RATE}\nMYCALL N0CALL\nMODEM {bitrate}\nAGWPORT 0\nKISSPORT 0\n"
+    )
     command = ["stdbuf", "-oL", "direwolf", "-c", settings, "-t", "0", "-p", "-q", "hd"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(command, env={**os.environ, "HOME": str(folder)}, **pipes) as process:
