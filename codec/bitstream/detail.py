@@ -1,16 +1,13 @@
 """The syntax of a detail layer: the wavelet coefficients of a picture, or of what one lacks."""
 
-from itertools import count
-
 import numpy as np
 
 from ...models.appearance.wavelet import coefficient_count
 from ...models.arrays import Integers
-from ...models.entropy.context_model import CLASS_BITS, CLASS_STARTS, ScalePredictor, Tables
+from ...models.entropy.context_model import ScalePredictor, Tables
 from ...models.entropy.detail_context import LONE_TABLE, count_table, golomb_divisor, segments
-from ...models.entropy.trellis import NEXT_STATE
 from .range_coder import RangeCoder
-from .symbols import class_of, code_signed
+from .symbols import code_trellis, code_unsigned
 
 
 def code_detail(
@@ -53,24 +50,3 @@ def _code_lone(coder: RangeCoder, tables: Tables, values: Integers, last_count: 
         coded[place] = -magnitude if coder.flag(2, value < 0) else magnitude
         start = place + 1
     return coded
-
-
-def code_unsigned(coder: RangeCoder, cdf: list[int], value: int) -> int:
-    kind = coder.symbol(cdf, class_of(value))
-    return CLASS_STARTS[kind] + coder.number(1 << CLASS_BITS[kind], value - CLASS_STARTS[kind])
-
-
-def code_trellis(
-    coder: RangeCoder, tables: Tables, table_indexes: Integers, values: Integers, state: int
-) -> tuple[Integers, int]:
-    """A run of trellis-coded values, each with a known table, and the state after them."""
-    cdf, zero, coded = tables.cdf, coder.zero, np.zeros(len(values), np.int64)
-    for place, table, value in zip(count(), table_indexes.tolist(), values.tolist()):
-        odd = state & 1
-        if zero(cdf[odd][table], value):
-            state = NEXT_STATE[state][0]
-            continue
-        index = code_signed(coder, cdf[odd][table], (value + odd) // 2 if value > 0 else value // 2)
-        coded[place] = 2 * index - odd if index > 0 else 2 * index + odd
-        state = NEXT_STATE[state][index & 1]
-    return coded, state
