@@ -57,7 +57,7 @@ class Destination:
             partial.unlink(missing_ok=True)
 
     def release(self, stream: Stream) -> None:
-        """The stream needs no more names."""
+        """The stream's number needs no more holding: a file has it, or none will."""
 
 
 class Folder(Destination):

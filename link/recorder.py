@@ -160,6 +160,7 @@ class _Files:
         if not self._coded and self._destination.keeps_coded(self.stream):
             self._coded = self._stack.enter_context(self._destination.open(self._reserve(CODED)))
             self._coded.write(packet[:1])
+            self._destination.release(self.stream)
         if self._coded:
             self._coded.write(record(packet))
             self._coded.flush()
