@@ -65,6 +65,7 @@ class Inbox:
     def _state(self) -> dict[str, Any]:
         now, receiver = self._clock(), self._receiver
         arriving = [stream for stream in receiver.streams if not stream.transmission.ending]
+        arriving.sort(key=lambda stream: (stream.transmission.is_stalled(now), stream.kind != "call", -stream.number))
         return {
             "place": self._end.transport.name,
             "connected": self._end.transport.connected,
@@ -76,7 +77,7 @@ class Inbox:
             "later": receiver.from_later_versions,
             "folder": self._log and str(self._log.path.parent),
             "history": [self._ended, self._log and str(self._log.version())],
-            "arriving": [_arriving(stream, now) for stream in reversed(arriving)],
+            "arriving": [_arriving(stream, now) for stream in arriving],
         }
 
     def _history(self) -> Reply:

@@ -7,6 +7,8 @@ const PATIENCE = 5000; // milliseconds without a word from the program
 
 export const byId = (id) => document.getElementById(id);
 
+export const clock = (time) => new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
+
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text; // or a selection would be lost
 }
@@ -54,7 +56,7 @@ export function connect({ draw, drawFrame, drawOffline, forget }) {
   function setOffline(offline) {
     if (offline === document.body.classList.contains("offline")) return;
     document.body.classList.toggle("offline", offline);
-    const since = heard ? ` at ${heard.toLocaleTimeString()}` : "";
+    const since = heard ? ` at ${clock(heard)}` : "";
     byId("banner").hidden = !offline;
     byId("banner").textContent = `face-link stopped${since}. Nothing is being received. This page will resume if it starts again.`;
     for (const control of document.querySelectorAll("[data-needs-program]")) control.disabled = offline;
