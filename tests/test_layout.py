@@ -28,7 +28,16 @@ def test_imports_run_one_way(folder):
 def test_decoding_imports_nothing_heavy():
     program = (
         "import sys; from facewire import codec; codec.decode(sys.stdin.buffer.read()); codec.decode_video;"
+        "import facewire.codec.decoder.depacketiser, facewire.codec.decoder.still;"
         "print(sorted({'numba', 'scipy', 'torch'} & set(sys.modules)))"
     )
     still = (ROOT / "tests/conformance/vectors/portrait-233.face").read_bytes()
     assert subprocess.check_output([sys.executable, "-c", program], input=still).strip() == b"[]"
+
+
+def test_the_codec_imports_no_classical_model_and_the_encoder_no_old_format():
+    program = (
+        "import sys; from facewire.codec import VideoEncoder, encode;"
+        "print([name for name in sys.modules if '.classical' in name or '.format1' in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"[]"

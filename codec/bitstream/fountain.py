@@ -39,7 +39,7 @@ class Piece:
 
 def code_piece(coder: RangeCoder, given: Piece, sent: int | None) -> Piece:
     """A plain stream knows how many symbols were `sent` before, and has no repairs."""
-    if not coder.flag(2, bool(given.fresh or given.repairs)):
+    if not coder.flag(2, bool(given.end)):
         return Piece()
     start = code_count(coder, 8, given.start) if sent is None else sent
     fresh = code_count(coder, 2, len(given.fresh) // SYMBOL)
@@ -70,18 +70,20 @@ class FountainDecoder:
 
     def __init__(self) -> None:
         self.prefix = b""  # the longest start of the string that is known
+        self._end = 0
         self._rows: dict[int, int] = {}  # by their last symbol, which lies past the prefix
 
     @property
-    def rank(self) -> int:
-        return len(self.prefix) // SYMBOL + len(self._rows)
+    def lacking(self) -> int:
+        """How many more symbols would give all that is known to have been sent."""
+        return self._end - len(self.prefix) // SYMBOL - len(self._rows)
 
     def add(self, number: int, piece: Piece) -> None:
-        known = len(self.prefix) // SYMBOL
+        known, self._end = len(self.prefix) // SYMBOL, max(self._end, piece.end)
         for place, value in enumerate(np.frombuffer(piece.fresh, ">u4").tolist(), piece.start):
             self._insert(1 << place << SYMBOL_BITS | value, known)
         for place, value in enumerate(np.frombuffer(piece.repairs, ">u4").tolist()):
-            if piece.end > self.rank:
+            if self.lacking:
                 self._insert(_mix(number, place, piece.end) << SYMBOL_BITS | value, known)
         while row := self._rows.pop(known, 0):
             earlier = _mixed(np.frombuffer(self.prefix, ">u4"), row >> SYMBOL_BITS ^ 1 << known)

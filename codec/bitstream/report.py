@@ -18,12 +18,12 @@ class Report:
     has_base: bool
     has_optional_parts: bool
     loss: float
-    symbols: int  # of the likeness's parts, that are independent
+    lacking: int  # symbols of the likeness's parts
 
 
 def report_bytes(report: Report) -> bytes:
     name, loss = report.name, min(round(sqrt(report.loss) * LOSS_STEPS), 15)
-    values = name.person, name.generation, report.has_base, report.has_optional_parts, loss, report.symbols
+    values = name.person, name.generation, report.has_base, report.has_optional_parts, loss, report.lacking
     return pack(FIELDS, *values).tobytes()
 
 
@@ -32,5 +32,5 @@ def read_report(data: bytes) -> Report | None:
     if len(data) < REPORT_BYTES:
         return None
     values = Bits(bytes(data[:REPORT_BYTES])).unpack(FIELDS)
-    person, generation, base, optional, loss, symbols = (int(value) for value in values)  # type: ignore[arg-type]
-    return Report(LikenessName(person, generation), bool(base), bool(optional), (loss / LOSS_STEPS) ** 2, symbols)
+    person, generation, base, optional, loss, lacking = (int(value) for value in values)  # type: ignore[arg-type]
+    return Report(LikenessName(person, generation), bool(base), bool(optional), (loss / LOSS_STEPS) ** 2, lacking)

@@ -119,6 +119,8 @@ class LossyDepacketiser(_Player):
         payload = read_lossy_payload(self.model, unwrap_lossy(self.model, packet))
         label, gap = payload.label, self._gap(payload.label)
         is_other = label.name != self._held.name or self._held.base.contradicts(label.number, payload.base_slice)
+        if gap > MAX_TRUSTED_GAP * self.fps:
+            self._optional, self.caption = Assembler(), None
         if gap >= 0 and (is_other or gap > MAX_TRUSTED_GAP * self.fps):
             self._hold(label)
         elif is_other:
@@ -142,13 +144,14 @@ class LossyDepacketiser(_Player):
     def report(self) -> bytes:
         held, has_optional = self._held, self._optional.message is not None
         has_base = held.reconstruction is not None
-        return report_bytes(Report(held.name, has_base, has_optional, self._loss, held.parts.fountain.rank))
+        return report_bytes(Report(held.name, has_base, has_optional, self._loss, held.parts.fountain.lacking))
 
     def _gap(self, label: Label) -> int:
         """How many frames were missed before this packet; negative if it is late."""
         numbers = WRAP_SECONDS * label.sequence.fps
         gap = (label.number - self._number + numbers // 2) % numbers - numbers // 2
-        is_restart = gap < 0 and (label.name not in self._names or gap < -MAX_LATE * self.fps)
+        is_new = label.name not in self._names and (gap < 0 or (gap > 0 and label.number == 0))
+        is_restart = is_new or gap < -MAX_LATE * self.fps
         if label.sequence == self._sequence and not is_restart:
             return gap
         if not self._sequence:

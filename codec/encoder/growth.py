@@ -17,6 +17,7 @@ from .schedule import PART_BYTES, Growth
 from .source import SourcePicture
 
 MIN_PIECE = 3  # symbols; fewer are not worth their header
+SPARE_REPAIRS = 3  # symbols; the fountain needs a few more than were lost
 SAVED_SECONDS = 2.0  # of a share that could not be spent
 
 
@@ -26,30 +27,35 @@ class PartSender:
     def __init__(self, inter_encoder: InterEncoder, sent: bytes = b"") -> None:
         self._encoder, self.sent = inter_encoder, sent
         self.whole = len(sent)  # bytes sent when no part was last under way
-        self.owed_repairs = 0  # symbols that the far end has said it lacks
+        self._owed = 0  # repair symbols that the far end needs
+        self._tells_end = False  # so that it knows what it lacks even if the last piece was lost
         self._part, self._unsent = b"", b""
         self._fresh = self._repair = 0.0  # symbols that the schedule has granted
-        self._max_bytes = 0
+        self._max_bytes, self._seconds_left = 0, inf
         self.idle_seconds = inf  # since the last fresh symbol
 
-    def grant(self, growth: Growth, seconds: float) -> None:
+    def grant(self, growth: Growth, seconds: float, seconds_left: float) -> None:
         def saved(symbols: float, rate: float) -> float:
             return min(symbols + rate * seconds / SYMBOL_BITS, rate * SAVED_SECONDS / SYMBOL_BITS + MIN_PIECE)
 
         self._fresh, self._repair = saved(self._fresh, growth.fresh), saved(self._repair, growth.repair)
-        self.idle_seconds += seconds
+        self.idle_seconds, self._seconds_left = self.idle_seconds + seconds, seconds_left
         self._max_bytes = min(int(growth.max_bits / 8), SYMBOL * MAX_SYMBOLS)
+
+    def hear(self, lacking: int) -> None:
+        self._owed, self._tells_end = lacking and lacking + SPARE_REPAIRS, True
 
     def take(self, source: SourcePicture | None, number: int, bit_budget: float) -> Piece:
         """For the packet that starts with this frame number. New parts need a `source`."""
         fitting, start = max(int((bit_budget - HEADER_BITS) / SYMBOL_BITS), 0), len(self.sent) // SYMBOL
-        repairs = min(max(int(self._repair), self.owed_repairs), fitting, MAX_REPAIRS) if start else 0
+        repairs = min(max(int(self._repair), self._owed), fitting, MAX_REPAIRS) if start else 0
         count = min(int(self._fresh), fitting - repairs)
         fresh = self._fresh_symbols(source, count) if count + repairs >= MIN_PIECE else b""
-        if not fresh and repairs < MIN_PIECE:
-            return Piece()
+        tells_end, self._tells_end = self._tells_end and fitting > 0, False
+        if not fresh and repairs < MIN_PIECE and not (repairs and self._owed):
+            return Piece(start if tells_end else 0)
         self._fresh, self._repair = self._fresh - len(fresh) // SYMBOL, max(self._repair - repairs, 0)
-        self.owed_repairs = max(self.owed_repairs - repairs, 0)
+        self._owed = max(self._owed - repairs, 0)
         return Piece(start, fresh, repair_symbols(self.sent, number, repairs))
 
     def _fresh_symbols(self, source: SourcePicture | None, count: int) -> bytes:
@@ -65,7 +71,9 @@ class PartSender:
 
     def _ask(self, source: SourcePicture | None) -> bool:
         max_bytes = min(self._max_bytes - len(self.sent) - 2 - SYMBOL, PART_BYTES[-1])
-        if not source or max_bytes not in PART_BYTES or not (part := self._encoder.next_part(source, max_bytes)):
+        if not source or max_bytes not in PART_BYTES:
+            return False
+        if not (part := self._encoder.next_part(source, max_bytes, self._seconds_left)):
             return False
         self._part, self._unsent = part, record(part) + bytes(-len(record(part)) % SYMBOL)
         return True

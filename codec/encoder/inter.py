@@ -111,7 +111,7 @@ class InterEncoder:
         self._frames += 1
         self._usual = self._usual + (candidate.wanted - self._usual) / np.float32(min(self._frames, USUAL_FRAMES))
 
-    def next_part(self, source: SourcePicture, max_bytes: int) -> bytes | None:
+    def next_part(self, source: SourcePicture, max_bytes: int, seconds_left: float = np.inf) -> bytes | None:
         """The likeness's next part; None if there is nothing to add now."""
         if not self._is_usual or self._parts == PARTS:
             return None

@@ -2,12 +2,12 @@
 
 from collections import deque
 from itertools import islice
-from math import ceil, inf
+from math import inf
 from typing import TYPE_CHECKING
 
 from ...models.model import Model
 from ..bitstream.carousel import HEADER_BITS, MAX_WORDS, WORD, code_slice
-from ..bitstream.fountain import SYMBOL, whole_parts
+from ..bitstream.fountain import whole_parts
 from ..bitstream.header import check
 from ..bitstream.intra import IntraFrame, code_intra_frame
 from ..bitstream.optional import RECALL, OptionalParts, code_optional_parts
@@ -42,8 +42,6 @@ HEADER_BYTES = 12
 RECENT_PERSONS = 64  # whose names are not given again
 MIN_LIFE_SECONDS = 4.0  # of a likeness that is renewed, so that a generation's number cannot soon come round
 REPORT_SECONDS = 7.0  # after which a report is stale
-ROUND_TRIP_SECONDS = 2.0  # what was sent since may not be in a report yet
-SPARE_REPAIRS = 3  # symbols; the fountain needs a few more than were lost
 STORED_TRIES = 4
 RECALL_SECONDS = (0, 1, 2.5, 5, 10)  # after which a recall is sent again; the last goes on
 
@@ -76,7 +74,6 @@ class LossyPacketiser(Packetiser):
         self._stand_in = FrameType.WAITING  # for frames while the base is on its way
         self._recall, self._recall_times, self._stored = b"", deque[float](), 0
         self._report: tuple[Report, int] | None = None  # with the frame at which it came
-        self._symbols_sent = deque([0], ceil(ROUND_TRIP_SECONDS * plan.fps))  # by frame
 
     def forget(self) -> None:
         super().forget()
@@ -109,8 +106,7 @@ class LossyPacketiser(Packetiser):
             return
         self._report = heard, self._rate.frame
         if self._parts and self._far_end:
-            lacking = self._symbols_sent[0] - heard.symbols
-            self._parts.owed_repairs = lacking + SPARE_REPAIRS if lacking > 0 else 0
+            self._parts.hear(heard.lacking)
 
     @property
     def _latest_report(self) -> Report | None:
@@ -174,8 +170,6 @@ class LossyPacketiser(Packetiser):
         code_intra_frame(writer := RangeEncoder(), self._model, inter_encoder.intra)
         base = writer.finish() or bytes(1)
         self._base, self._recall, self._stored = CarouselSender(base + bytes(len(base) % WORD)), b"", len(string)
-        self._symbols_sent.clear()
-        self._symbols_sent.append(len(string) // SYMBOL)
 
     def _base_budget(self) -> float:
         """As many whole packets' worth as comes nearest to what the schedule wants, if that is less."""
@@ -203,7 +197,6 @@ class LossyPacketiser(Packetiser):
             if carousel is self._optional or self.inter_encoder:
                 carousel.load(rounds, self._bit_budget() - TYPE_BITS)
                 self._settle()
-        self._symbols_sent.append(len(self._parts.sent) // SYMBOL if self._parts else 0)
 
     def _write_head(self, source: SourcePicture | None) -> None:
         label = Label(self._sequence, self._name, self._rate.frame, self._rate.is_finite)

@@ -100,7 +100,7 @@ class Packetiser:
             rate, parts = self._face_rate - self._plan.idle_bits * self._plan.fps, self._parts
             progress = schedule.Progress(self._age, 8 * len(parts.sent), parts.idle_seconds, self._rate.seconds_left)
             growth = schedule.growth(rate, progress, self._blind_loss)
-            self._parts.grant(growth, 1 / self._plan.fps)
+            self._parts.grant(growth, 1 / self._plan.fps, progress.left)
         self._settle()
 
     def forget(self) -> None:

@@ -1,61 +1,10 @@
-import io
 from collections import Counter
 
-import cv2
 import numpy as np
 import pytest
+from made_video import FPS, NOBODY, SIZE, file_of, nearest, received, sent
 
-from facewire.codec import StreamError, VideoDecoder, VideoEncoder, decode_video, describe, record
-from facewire.codec.bitstream.packets import unwrap_lossy
-from facewire.codec.bitstream.payloads import read_lossy_payload
-from facewire.models.clips import open_clip
-from facewire.models.model import load_model
-
-FPS, SIZE = 10, 64
-NOBODY = np.full((144, 176, 3), 90, np.uint8)
-
-
-@pytest.fixture(scope="module")
-def man(talk_path):
-    with open_clip(talk_path, FPS) as clip:
-        frames = [cv2.resize(frame, NOBODY.shape[1::-1]) for frame in clip]
-    return frames + frames[::-1]
-
-
-@pytest.fixture(scope="module")
-def woman(portrait):
-    return [cv2.resize(portrait[: 420 - n % 7, n % 5 :], NOBODY.shape[1::-1]) for n in range(80)]
-
-
-def sent(frames, bitrate=2400, **options):
-    """Each packet, with the number of the frame that completed it."""
-    encoder = VideoEncoder(bitrate, FPS, **options)
-    packets = [(number, packet) for number, frame in enumerate(frames) for packet in encoder.push(frame)]
-    return packets + [(len(frames) - 1, packet) for packet in encoder.flush()]
-
-
-def file_of(packets):
-    return packets[0][1][:1] + b"".join(record(packet) for _, packet in packets)
-
-
-def received(packets):
-    decoder = VideoDecoder(SIZE)
-    return [frame for _, packet in packets for frame in decoder.push(packet)]
-
-
-def likeness(frame, gallery):
-    """Whose decoded picture, among the gallery's, a frame is nearest to."""
-    return min(gallery, key=lambda name: np.abs(gallery[name].astype(int) - frame.picture).mean())
-
-
-@pytest.fixture(scope="module")
-def plain(man):
-    return sent(man, frame_count=len(man))
-
-
-@pytest.fixture(scope="module")
-def lossy(man):
-    return sent(man, expect_loss=0.1)
+from facewire.codec import StreamError, VideoDecoder, VideoEncoder, describe, record
 
 
 @pytest.mark.parametrize(("bitrate", "loss"), [(600, 0), (9600, 0), (1200, 0.1)])
@@ -99,7 +48,7 @@ def test_a_cut_starts_a_new_likeness(man, woman):
     frames = received(packets)
     gallery = {"man": frames[20].picture, "woman": frames[-1].picture}
     assert describe(file_of(packets))["likenesses"] == 2
-    assert {likeness(frame, gallery) for frame in frames[30:] if frame.status != "waiting"} == {"woman"}
+    assert {nearest(frame, gallery) for frame in frames[30:] if frame.status != "waiting"} == {"woman"}
     assert frames[40].status == "live"
 
 
@@ -120,69 +69,68 @@ def test_a_plain_stream_refuses_a_packet_out_of_turn(plain):
     assert decoder.push(plain[1][1])[0].index == 1
 
 
-@pytest.mark.parametrize("fault", ["cut short", "damaged"])
-def test_a_recording_decodes_as_far_as_it_is_sound(plain, fault):
-    data = bytearray(file_of(plain))
-    data[len(data) // 2] ^= 1
-    video = decode_video(io.BytesIO(data[: len(data) // 2] if fault == "cut short" else data), SIZE)
-    frames = list(video)
-    assert 10 < len(frames) < 50
-    assert video.problems == [f"the recording is {fault}: all after {len(frames) / FPS} s is missing"]
-    assert np.array_equal(frames[-1].picture, received(plain)[len(frames) - 1].picture)
-
-
-def test_interpolation_keeps_the_duration_and_adds_new_pictures(plain, man):
-    frames = list(decode_video(io.BytesIO(file_of(plain)), SIZE, fps=30))
-    assert len(frames) == 3 * len(man)
-    assert np.array_equal(frames[30].picture, received(plain)[10].picture)
-    assert not np.array_equal(frames[30].picture, frames[31].picture)
-
-
-def test_a_lost_packet_freezes_only_its_own_frames(lossy):
-    decoder = VideoDecoder(SIZE)
-    spans = [decoder.push(packet) for _, packet in lossy]
-    lost = [number for number, span in enumerate(spans) if span][3]
-    missed = {frame.index for frame in spans[lost]}
-    for frame, whole in zip(received(lossy[:lost] + lossy[lost + 1 :]), received(lossy), strict=True):
-        assert frame.status == ("frozen" if frame.index in missed else whole.status)
-        assert frame.index in missed or np.array_equal(frame.picture, whole.picture)
-
-
-def test_a_lost_renewal_of_the_likeness_freezes_the_same_person(lossy):
-    names = [read_lossy_payload(load_model(), unwrap_lossy(load_model(), packet)).label.name for _, packet in lossy]
-    renewal = next(number for number, name in enumerate(names) if name != names[0])
-    heard = lossy[:renewal] + lossy[renewal + 1 :]
-    statuses = [frame.status for frame in received(heard)]
-    assert describe(file_of(heard))["statuses"] == Counter(statuses)
-    assert set(statuses) == {"live", "frozen"} and statuses[-1] == "live"
-
-
-def test_a_late_receiver_waits_and_then_sees_the_face(lossy):
-    statuses = [frame.status for frame in received([packet for packet in lossy if packet[0] >= 15])]
-    assert statuses[0] == "waiting" and set(statuses[40:]) == {"live"}
-
-
-def test_a_cut_inside_an_outage_never_moves_the_old_face(man, woman):
-    packets = sent(man[:30] + woman[:70], expect_loss=0.1)
-    whole = received(packets)
-    gallery = {"man": whole[20].picture, "woman": whole[-1].picture}
-    after = [frame for frame in received([p for p in packets if not 25 <= p[0] < 45]) if frame.index >= 30]
-    assert {likeness(frame, gallery) for frame in after if frame.status in ("live", "frozen")} == {"woman"}
-    assert after[0].status == "waiting" and after[-1].status == "live"
-
-
-def test_a_restarted_sender_never_moves_the_old_face(lossy, woman):
-    again = sent(woman[:60], expect_loss=0.1)
-    before = received(lossy)
-    after = received(lossy + again[1:])[len(before) :]  # the new likeness is lost
-    gallery = {"man": before[-1].picture, "woman": received(again)[-1].picture}
-    assert after[0].status == "waiting"
-    assert {likeness(frame, gallery) for frame in after if frame.status != "waiting"} == {"woman"}
-
-
 @pytest.mark.parametrize("fps", [1, 30])
 def test_the_slowest_and_fastest_frame_rates(man, fps):
     encoder = VideoEncoder(2400, fps, frame_count=30)
     packets = [(0, packet) for frame in man[:30] for packet in encoder.push(frame)]
     assert 8 * len(file_of(packets)) <= 2400 * 30 / fps
     assert Counter(frame.status for frame in received(packets))["live"] >= 27
+
+
+@pytest.mark.parametrize(("bitrate", "least"), [(1200, 34.76), (2400, 36.83)])
+def test_the_sample_keeps_its_quality(man, bitrate, least):
+    encoder = VideoEncoder(bitrate, FPS, frame_count=40)
+    for frame in man[:40]:
+        encoder.push(frame)
+    assert encoder.quality >= least
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"bitrate": 150},
+        {"bitrate": 582, "expect_loss": 0.05, "max_packet": 77, "packet_overhead": 11},
+        {"bitrate": 1164, "expect_loss": 0.05, "max_packet": 187, "packet_overhead": 31},
+        {"bitrate": 1000, "expect_loss": 0.1},
+        {"bitrate": 1000, "expect_loss": 0.1, "max_packet": 48},
+    ],
+)
+def test_a_face_appears_in_four_seconds_whenever_it_enters(man, woman, options):
+    packets = sent([NOBODY] * 40 + man[:20] + woman[:20], fps=5, **options)
+    statuses = [frame.status for frame in received(packets)]
+    assert "live" in statuses[40:54] and "live" in statuses[61:74]
+    assert describe(file_of(packets))["likenesses"] >= 2
+    assert max(len(packet) for _, packet in packets) <= options.get("max_packet", 255)
+
+
+@pytest.mark.parametrize("loss", [0, 0.1])
+def test_people_who_flash_by_never_break_the_rate(man, woman, loss):
+    frames = [man[0], woman[0]] * 10
+    packets = sent(frames, 600, 5, frame_count=len(frames), expect_loss=loss)
+    assert 8 * len(file_of(packets)) <= 600 * len(frames) / 5 and len(received(packets)) == len(frames)
+
+
+@pytest.mark.parametrize("loss", [0, 0.1])
+def test_a_stream_carries_its_caption_and_says_that_it_ended(man, loss):
+    encoder, decoder = VideoEncoder(caption="Zoë Müller, 34", expect_loss=loss), VideoDecoder(SIZE)
+    packets = [(0, packet) for frame in man[:3] for packet in encoder.push(frame)]
+    received(packets := packets + [(0, packet) for packet in encoder.flush()], decoder)
+    assert decoder.caption == describe(file_of(packets))["caption"] == "Zoë Müller, 34" and not decoder.ended
+    assert received([(0, packet) for packet in encoder.finish()], decoder) == [] and decoder.ended
+    with pytest.raises(ValueError, match="has been finished"):
+        encoder.push(man[3])
+
+
+def test_a_skipped_frame_holds_the_face_but_not_for_ever(man):
+    statuses = [frame.status for frame in received(sent(man[:5] + [None] * 25 + man[5:8]))]
+    assert statuses == ["live"] * 5 + ["frozen"] * 20 + ["absent"] * 5 + ["live"] * 3
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 0), (0.1, 0.1), (0, 0.1), (0.1, 0)])
+def test_a_reused_decoder_follows_a_restarted_sender(man, woman, before, after):
+    decoder = VideoDecoder(SIZE)
+    first = received(sent(man[:4], expect_loss=before, caption="first"), decoder)
+    second = received(sent(woman[:4], fps=5, crop=False, expect_loss=after), decoder)
+    assert (decoder.fps, decoder.caption) == (5, None)
+    assert {frame.picture.shape for frame in second} == {(52, 64, 3)}
+    assert [frame.index for frame in first + second] == list(range(8))

@@ -1,15 +1,16 @@
-"""Hold the decoder to the vectors: `python tests/conformance.py`. It prints nothing if all is well."""
+"""Hold the decoder to the vectors: `python tests/conformance/check_vectors.py`. It prints nothing if all is well."""
 
 import io
 import json
-from dataclasses import astuple
+from dataclasses import astuple, is_dataclass
 from pathlib import Path
 
 import numpy as np
 
-from facewire.codec import decode, decode_video, is_video, read_packets
+from facewire.codec import VideoDecoder, decode, decode_video, is_video, read_packets
+from facewire.codec.bitstream import intra, optional, payloads
 from facewire.codec.bitstream.header import StreamKind, read_header
-from facewire.codec.bitstream.packets import ChecksumChain
+from facewire.codec.bitstream.packets import ChecksumChain, unwrap_lossy
 from facewire.codec.bitstream.range_coder import RangeDecoder
 from facewire.codec.bitstream.still import unwrap_still
 from facewire.codec.format1.inter import InterFrame, code_refinement
@@ -19,22 +20,68 @@ from facewire.codec.format1.video import FrameSyntax, PayloadType, SequenceHeade
 from facewire.models.pictures import read_picture
 
 VECTORS = Path(__file__).with_name("vectors")
-SIZE = 128
+SIZE, TILE = 128, 32
 
 
 def parameters(data):
-    """Each portrait and change as a list of its fields, and any other frame as its cue."""
-    listed = [part if isinstance(part, int) else astuple(part) for part in _parts(data)]
-    return json.loads(json.dumps(listed, default=np.ndarray.tolist))
+    """All that is parsed, as lists of fields."""
+    header = read_header(data, None)
+    parts = (_format1_parts if header.version == 1 else _format2_parts)(data, header.kind, header.model)
+    return json.loads(json.dumps(list(parts), default=_plain))
 
 
 def last_picture(data):
     return list(decode_video(io.BytesIO(data), SIZE))[-1].picture if is_video(data) else decode(data, SIZE)
 
 
-def _parts(data):
-    header = read_header(data, None)
-    kind, model = header.kind, header.model
+def every_frame(data):
+    """Small, with black for a notice. A video for a lossy link plays again without each fourth packet."""
+    packets, tiles = list(read_packets(io.BytesIO(data))), []
+    plays = [packets]
+    if data[0] >> 2 & 3 == StreamKind.LOSSY_VIDEO:
+        plays.append([packet for number, packet in enumerate(packets) if number % 4 != 2])
+    for heard in plays:
+        decoder = VideoDecoder(TILE)
+        frames = [frame for packet in heard for frame in decoder.push(packet)]
+        tiles += [frame.picture * (frame.status in ("live", "frozen")) for frame in frames]
+    return tiles
+
+
+def _plain(value):
+    if isinstance(value, bytes):
+        return value.hex()
+    return astuple(value) if is_dataclass(value) else value.tolist()
+
+
+def _format2_parts(data, kind, model):
+    if kind == StreamKind.STILL:
+        reader = RangeDecoder(unwrap_still(data, model)[1])
+        yield optional.code_optional_parts(reader, {})
+        intra.code_intra_frame(reader, model, frame := intra.IntraFrame())
+        yield frame
+        return
+    chain, parser = ChecksumChain(model, data[:1]), payloads.PlainParser(model)
+    for packet in read_packets(io.BytesIO(data)):
+        is_plain = kind == StreamKind.VIDEO
+        read = (
+            parser.read(chain.open(packet))
+            if is_plain
+            else payloads.read_lossy_payload(model, unwrap_lossy(model, packet))
+        )
+        speech = read.speech.repeated, read.speech.slots
+        yield (
+            read.label,
+            read.optional,
+            read.piece,
+            read.frames,
+            read.finishes,
+            speech,
+            read.base_slice,
+            read.optional_slice,
+        )
+
+
+def _format1_parts(data, kind, model):
     chain, syntax = ChecksumChain(model, data[:1]), None
     for packet in [data] if kind == StreamKind.STILL else read_packets(io.BytesIO(data)):
         if kind == StreamKind.STILL:
@@ -51,17 +98,25 @@ def _parts(data):
         if load == PayloadType.FRAMES:
             yield from (entry.intra or entry.inter or entry.frame_type for entry in syntax.read_packet(reader)[0])
         elif load == PayloadType.LIKENESS:
-            code_intra_frame(reader, model, portrait := IntraFrame())
-            yield portrait
+            code_intra_frame(reader, model, frame := IntraFrame())
+            yield frame
         else:
-            code_refinement(reader, model, k, 0, change := InterFrame())
-            yield change
+            code_refinement(reader, model, k, 0, part := InterFrame())
+            yield part
+
+
+def _require_alike(picture, path, count):
+    error = np.abs(picture.astype(int) - read_picture(path)).reshape(count, -1)
+    assert error.mean(axis=1).max() <= 0.1 and error.max() <= 3, path.name
 
 
 if __name__ == "__main__":
-    paths = sorted(VECTORS.glob("*.face"))
+    paths = sorted(VECTORS.rglob("*.face"))
     assert paths
     for path in paths:
-        assert parameters(path.read_bytes()) == json.loads(path.with_suffix(".json").read_text()), path.name
-        error = np.abs(last_picture(path.read_bytes()).astype(int) - read_picture(path.with_suffix(".png")))
-        assert error.mean() <= 0.1 and error.max() <= 3, path.name
+        data = path.read_bytes()
+        assert parameters(data) == json.loads(path.with_suffix(".json").read_text()), path.name
+        _require_alike(last_picture(data), path.with_suffix(".png"), 1)
+        if is_video(data):
+            frames = every_frame(data)
+            _require_alike(np.concatenate(frames), path.with_suffix(".frames.png"), len(frames))

@@ -20,26 +20,43 @@ SIZE = 16
 
 
 def streams(data):
+    """The first byte picks the format, the kind and the model, and the rest is cut into payloads."""
     from facewire.codec import StreamError, decode, describe, record
-    from facewire.codec.bitstream.header import StreamKind, check, first_byte
-    from facewire.codec.bitstream.packets import ChecksumChain, LossyPacket, write_lossy
+    from facewire.codec.bitstream.header import StreamKind, check
+    from facewire.codec.bitstream.packets import ChecksumChain
     from facewire.models.model import load_model
 
-    model = load_model() if data and data[0] < 12 else small_model()
     with suppress(StreamError):
         describe(data)
-    kind, parts = StreamKind(data[0] % 3 if data else 0), [part.rstrip(b"\0") for part in data[1:].split(b"\xa5")[:4]]
-    first = first_byte(kind, model)
+    choice, parts = data[0] if data else 0, [part.rstrip(b"\0") for part in data[1:].split(b"\xa5")[:4]]
+    kind, mark = StreamKind(choice % 3), 0xA if choice // 3 % 4 == 0 else 0xB
+    model = load_model() if mark == 0xB and choice < 64 else small_model()
+    first = bytes([mark << 4 | kind << 2 | model.number])
+    packets = [first + check(model, first, part) + part for part in parts]
     if kind == StreamKind.STILL:
-        still = first + check(model, first, parts[0]) + parts[0]
-        assert max(decode(still, SIZE, model=model).shape) == SIZE and describe(still, model=model)["kind"] == "still"
+        assert max(decode(packets[0], SIZE, model=model).shape) == SIZE
+        assert describe(packets[0], model=model)["kind"] == "still"
         return
     if kind == StreamKind.VIDEO:
         packets = list(map(ChecksumChain(model, first).add_checksum, parts))
-    else:
-        labelled = [LossyPacket(b"me" + part[:1].ljust(1), sum(part[1:2]), part[2:]) for part in parts]
-        packets = [write_lossy(model, packet) for packet in labelled]
     play(first + b"".join(record(packet[:8000]) for packet in packets), model)
+
+
+def likenesses(data):
+    """The bytes as a likeness's base and parts, which random payloads would seldom deliver whole, and as a report."""
+    from facewire.codec import record
+    from facewire.codec.bitstream.carousel import slice_of
+    from facewire.codec.bitstream.fountain import SYMBOL, Piece
+    from facewire.codec.bitstream.report import read_report, report_bytes
+    from facewire.models.model import load_model
+
+    base, *parts = (part[:200] or b"?" for part in data.split(b"\xa5")[:4])
+    string = b"".join(map(record, parts))
+    piece, whole = Piece(0, string + bytes(-len(string) % SYMBOL)), slice_of(base, 0, (len(base) + 1) // 2)
+    model = load_model()
+    play((packet := moving_packet(model, piece, whole))[:1] + record(packet), model)
+    if report := read_report(data):
+        assert report_bytes(report) == data[:4]
 
 
 def play(data, model):
@@ -83,9 +100,10 @@ def spoilt(array, how, where, amount):
 
 def use(contents):
     """A file that loads must decode without fault."""
-    from facewire.codec import decode, record
+    from facewire.codec import StreamError, decode, record
+    from facewire.codec.bitstream.carousel import slice_of
+    from facewire.codec.bitstream.fountain import Piece
     from facewire.codec.bitstream.header import StreamKind, check, first_byte
-    from facewire.codec.bitstream.packets import ChecksumChain
     from facewire.models.model import load_model
 
     with tempfile.TemporaryDirectory() as folder:
@@ -97,15 +115,16 @@ def use(contents):
             return
     first, payload = first_byte(StreamKind.STILL, model), b"\x70 any bytes are some face"
     assert max(decode(first + check(model, first, payload) + payload, SIZE, model=model).shape) == SIZE
-    first = first_byte(StreamKind.VIDEO, model)
-    play(first + record(ChecksumChain(model, first).add_checksum(moving_payload())), model)
+    with suppress(StreamError):  # a model without motion
+        packet = moving_packet(model, Piece(), slice_of(payload, 0, 13))
+        play(packet[:1] + record(packet), model)
 
 
 @cache
 def small_model():
-    """The shipped model, with few enough modes to load and parse quickly."""
+    """The first shipped model, with few enough modes to load and parse quickly."""
     from facewire.models.entropy.mean_predictor import MeanPredictor
-    from facewire.models.model import load_model
+    from facewire.models.model import shipped_model
 
     def fewer(context_model):
         kept = {name: getattr(context_model, name)[:16] for name in ("sizes", "neighbours", "pools", "traits")}
@@ -115,7 +134,7 @@ def small_model():
         kept = {name: getattr(holder, name)[:16] for name in ("modes", "units", "parities")}
         return replace(holder, context_model=fewer(holder.context_model), **kept, **more)
 
-    model = load_model()
+    model = shipped_model(1)
     face, backdrop = (thinned(layer, leads=layer.leads[:, :16]) for layer in (model.face, model.backdrop))
     motion = thinned(model.motion, order=np.arange(16))
     inputs = 1 + len(model.geometry.modes) + 16
@@ -125,24 +144,36 @@ def small_model():
     return replace(model, face=face, backdrop=backdrop, mean_predictor=mean_predictor, motion=motion)
 
 
-@cache
-def moving_payload():
-    """A likeness and a change, for the small model."""
+def moving_packet(model, piece, base):
+    """For a lossy link: the likeness itself, and an inter frame of zeros."""
+    from facewire.codec.bitstream.carousel import code_slice
+    from facewire.codec.bitstream.fountain import code_piece
+    from facewire.codec.bitstream.inter import InterSyntax
+    from facewire.codec.bitstream.optional import code_optional_parts
+    from facewire.codec.bitstream.packets import wrap_lossy
+    from facewire.codec.bitstream.payloads import BASE_ODDS
     from facewire.codec.bitstream.range_coder import RangeEncoder
-    from facewire.codec.bitstream.video import CodedFrame, FrameSyntax, FrameType, SequenceHeader, code_sequence_header
+    from facewire.codec.bitstream.video import CodedFrame, FrameSyntax, FrameType, Label, LikenessName, code_label
+    from facewire.models.inter.frame import InterFrame
 
-    writer, syntax = RangeEncoder(), FrameSyntax(small_model(), None, lossy=False)
-    code_sequence_header(writer, SequenceHeader())
-    writer.flag(2)
-    for entry in (CodedFrame(FrameType.INTRA), CodedFrame(FrameType.INTER), CodedFrame(FrameType.FINISH)):
-        syntax.note(syntax.code(writer, entry))
-    return writer.finish()
+    writer, syntax = RangeEncoder(), FrameSyntax(model, None, lossy=True)
+    code_label(writer, Label(name=LikenessName(1)))
+    code_optional_parts(writer, {})
+    code_piece(writer, piece, None)
+    for coded in (
+        CodedFrame(FrameType.INTRA),
+        CodedFrame(FrameType.INTER, inter=InterFrame()),
+        CodedFrame(FrameType.END),
+    ):
+        syntax.write(writer, coded, InterSyntax(model, None, lossy=True))
+    code_slice(writer, BASE_ODDS, base)
+    return wrap_lossy(model, writer.finish())
 
 
 if __name__ == "__main__":
     import atheris
 
-    target = {"streams": streams, "models": models}[sys.argv.pop(1)]
+    target = {"streams": streams, "likenesses": likenesses, "models": models}[sys.argv.pop(1)]
     with atheris.instrument_imports(include=["facewire"]):
         target(b"\1seed")
     atheris.Setup(sys.argv, target)

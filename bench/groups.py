@@ -1,4 +1,4 @@
-"""Face PSNR at 126 bytes by FairFace's labels: `python tests/measure_groups.py ../shared/faces/portraits`."""
+"""Face PSNR at 126 bytes by FairFace's labels: `python -m facewire.bench.groups PORTRAIT_FOLDER`."""
 
 import csv
 import sys
@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from facewire.codec import encode_still
-from facewire.models.pictures import read_picture
+from ..codec import encode_still
+from ..models.pictures import read_picture
 
 PHOTOS = 25  # for each group and age
 AGES = {"0-2": "under 10", "3-9": "under 10", "60-69": "60 and over", "more than 70": "60 and over"}
 
 if __name__ == "__main__":
-    folder, measured = Path(sys.argv[1]), defaultdict(list)
+    folder, measured = Path(sys.argv[1]), defaultdict[tuple[str, str], list[float]](list)
     with (folder / "fairface-labels.csv").open() as labels:
         for row in csv.DictReader(labels):
             if len(found := measured[row["race"], AGES.get(row["age"], "10 to 59")]) < PHOTOS:

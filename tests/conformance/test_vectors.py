@@ -1,4 +1,4 @@
-"""The vectors pin format 1 and the first shipped model: never remake them to let a change pass."""
+"""The vectors pin each released format and model: never remake them to let a change pass."""
 
 import json
 import os
@@ -28,7 +28,7 @@ def test_the_decoder_gives_the_vectors(machine):
     assert done.returncode == 0, done.stderr.decode()
 
 
-def test_the_text_of_the_format_gives_the_vectors():
+def test_the_text_of_format_1_gives_the_vectors():
     parser, paths = Parser(SHIPPED_MODELS[1].read_bytes()), sorted(check_vectors.VECTORS.glob("*.face"))
     assert len(paths) == 8
     for path in paths:

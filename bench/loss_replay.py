@@ -1,73 +1,71 @@
-"""What loss and joining late cost a 2400 bit/s stream: `python tests/measure_loss.py CLIP_FOLDER [EVERY_NTH]`.
+"""What loss and joining late cost at 2400 bit/s: `python -m facewire.bench.loss_replay CLIPS [NTH]`.
 
-Each clip is played forwards and backwards to 60 s and coded once; losses are then replayed over 20 seeds.
+Each clip is played forwards and backwards to 60 s and coded once; losses are then replayed over 10 seeds.
 """
 
 import sys
+from collections.abc import Container
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from facewire.bench.subjects import FPS, SIDE, load_clips
-from facewire.channel.loss import BurstLoss
-from facewire.codec import VideoEncoder, decode, encode
-from facewire.codec.decoder.video import Painter
-from facewire.codec.formats import start_depacketiser
-from facewire.models.colour import psnr, to_planes
+from ..channel.loss import BurstLoss
+from ..codec import VideoEncoder, decode, encode
+from ..codec.formats import start_depacketiser
+from ..models.arrays import Picture
+from ..models.colour import psnr, to_planes
+from .subjects import FPS, SIDE, Subject, load_clips
 
-FRAMES, SEEDS, LOSS, BURST = 60 * FPS, range(20), 0.1, 2
-OPTIONS = {"region": "face", "crop": False}
+FRAMES, SEEDS, LOSS, BURST = 60 * FPS, range(10), 0.1, 2
+OPTIONS: dict[str, Any] = {"region": "face", "crop": False}
+
+Packets = list[tuple[int, bytes]]  # each with the frame after which it was ready
 
 
 class Replay:
-    def __init__(self, subject):
+    def __init__(self, subject: Subject) -> None:
         there_and_back = [*range(len(subject.frames)), *range(len(subject.frames) - 2, 0, -1)]
         self.subject, self.order = subject, np.resize(there_and_back, FRAMES)
 
-    def code(self, loss):
-        """Each packet, with the frame after which it was ready."""
+    def code(self, loss: float) -> Packets:
         encoder = VideoEncoder(2400, FPS, expect_loss=loss, frame_count=FRAMES, **OPTIONS)
         frames = enumerate(self.subject.frames[self.order])
-        return [(index, packet) for index, frame in frames for packet in encoder.push(frame)], encoder.header
+        return [(index, packet) for index, frame in frames for packet in encoder.push(frame)]
 
-    def play(self, packets, header, wanted):
+    def play(self, packets: Packets, wanted: Container[int]) -> tuple[int, dict[int, float]]:
         """The number of live frames, and the quality of those of them that are wanted. Only these are painted."""
-        counter, depacketiser = start_depacketiser(header, None, scenes=False), start_depacketiser(header, None)
-        painter, live, qualities = Painter(SIDE), 0, {}
-        for _, packet in packets:
-            indices = [moment.index for moment in counter.push(packet) if moment.status == "live"]
-            live += len(indices)
-            if indices and not any(index in wanted for index in indices):
-                continue  # packets made for loss stand alone, so this changes no other frame
-            for moment in depacketiser.push(packet):
-                if moment.status == "live" and moment.index in wanted:
-                    qualities[moment.index] = self.quality(moment.index, painter.frame(depacketiser, moment).picture)
+        depacketiser, live, qualities = start_depacketiser(packets[0][1], None), 0, {}
+        for moment in (moment for _, packet in packets for moment in depacketiser.push(packet)):
+            live += moment.status == "live"
+            if moment.status == "live" and moment.scene and moment.index in wanted:
+                qualities[moment.index] = self.quality(moment.index, moment.scene.paint(SIDE))
         return live, qualities
 
-    def quality(self, index, picture):
+    def quality(self, index: int, picture: Picture) -> float:
         at = self.order[index]
         return psnr(to_planes(self.subject.frames[at]), to_planes(picture), self.subject.masks[at])
 
-    def still_quality(self, index):
+    def still_quality(self, index: int) -> float:
         return self.quality(index, decode(encode(self.subject.frames[self.order[index]], 126, **OPTIONS), SIDE))
 
 
-def measure(subject):
+def measure(subject: Subject) -> dict[str, Any]:
     replay = Replay(subject)
-    plain = replay.play(*replay.code(0), range(FRAMES))[1]
-    packets, header = replay.code(LOSS)
-    whole = replay.play(packets, header, range(FRAMES))[1]
-    rows = []
+    plain = replay.play(replay.code(0), range(FRAMES))[1]
+    packets = replay.code(LOSS)
+    whole = replay.play(packets, range(FRAMES))[1]
+    rows: list[list[Any]] = []
     for seed in SEEDS:
         chain = BurstLoss(seed)
         kept = [packet for packet in packets if not chain.drops(LOSS, BURST)]
-        live, lossy = replay.play(kept, header, range(10 * seed, FRAMES, 10 * len(SEEDS)))
-        row = [100 * (1 - live / FRAMES), np.mean([whole[index] - lossy[index] for index in lossy])]
-        joined = 10 + 21 * seed
+        live, lossy = replay.play(kept, range(10 * seed, FRAMES, 10 * len(SEEDS)))
+        row: list[Any] = [100 * (1 - live / FRAMES), np.mean([whole[index] - lossy[index] for index in lossy])]
+        joined = 10 + 42 * seed
         for seconds in (4, 15):
             # What is on the screen by then: the last frame of the last packet that came.
             heard = [packet for packet in packets if joined <= packet[0] <= joined + seconds * FPS]
-            shown = replay.play(heard, header, range(heard[-1][0] - 1, heard[-1][0] + 1))[1]
+            shown = replay.play(heard, range(heard[-1][0] - 1, heard[-1][0] + 1))[1]
             last = max(shown, default=None)
             row.append(shown[last] - whole[last] if last else np.nan)
             if seconds == 4:
