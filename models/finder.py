@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from .arrays import Floats, Picture
+from .tracking.completeness import covered, cut_off
 from .tracking.networks import Square, detect, face_box, locate
 
 MIN_PRESENCE = 6.0  # the landmark network's logit; 999 portraits in 1000 score more
@@ -25,6 +26,10 @@ UPRIGHT_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv
 
 class NoFaceError(ValueError):
     """The picture shows no face."""
+
+
+class PartialFaceError(NoFaceError):
+    """The picture lacks much of the face."""
 
 
 class WhichFaceError(ValueError):
@@ -68,14 +73,21 @@ def find_subject(picture: Picture, face: int | None = None) -> tuple[Picture, Fl
         subject = _from_the_left(picture, faces)[face - 1][0]
     else:
         raise WhichFaceError(f"there is no face {face}, only {_listing(picture, faces)}")
-    upright = cv2.rotate(picture, UPRIGHT_ROTATIONS[subject.turns]) if subject.turns else picture
-    return np.asarray(upright, np.uint8), turned_back(subject.landmarks, picture, subject.turns)
+    picture, landmarks = upright(picture, subject.turns), turned_back(subject.landmarks, picture, subject.turns)
+    if lack := cut_off(landmarks, picture.shape) or covered(picture, landmarks):
+        raise PartialFaceError(f"{lack}, and would have to be made up: use a photo that shows the whole face")
+    return picture, landmarks
 
 
-def faces_within(picture: Picture, tile: Square, known: list[Face]) -> list[Face]:
-    """The known faces and those in the tile, the most prominent first. Of two in one place the surer is kept."""
+def upright(picture: Picture, turns: int) -> Picture:
+    """The picture after that many quarter turns anticlockwise."""
+    return np.asarray(cv2.rotate(picture, UPRIGHT_ROTATIONS[turns]), np.uint8) if turns else picture
+
+
+def faces_within(picture: Picture, tile: Square, known: list[Face], most: int | None = None) -> list[Face]:
+    """The known faces and at `most` so many in the tile, by prominence. Of two in one place the surer is kept."""
     faces = list(known)
-    for box in detect(picture, tile):
+    for box in sorted(detect(picture, tile), key=lambda box: -_prominence(picture, box))[:most]:
         if any(face.presence >= SURE_PRESENCE and face.box.apart(box) < SAME_PLACE for face in faces):
             continue
         landmarks, presence = locate(picture, locate(picture, box)[0])

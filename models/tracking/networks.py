@@ -1,5 +1,7 @@
 """MediaPipe's face detector and landmark network, run by OpenCV."""
 
+import cmath
+import math
 import threading
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +19,7 @@ CROP_MARGIN = 1.5  # the landmark network was trained on crops this much larger 
 MIN_SCORE = 0.5
 EYE_CORNERS = (33, 263)
 ALIASING_SCALE = 1.3  # shrinking by more than this needs averaging, not just interpolation
+BLUR = 0.4  # in output pixels
 MAX_SAMPLES = 4  # per side of an output pixel: averaging every pixel of a 48-megapixel photo is slow and no better
 
 _running = threading.Lock()  # an OpenCV network holds its input and outputs, so threads take turns
@@ -33,9 +36,14 @@ class Square:
 
     def to_picture(self, size: int) -> Floats:
         """The 2x3 matrix from the pixels of a `size`-pixel view of this square to the picture's."""
-        cos, sin = np.cos(self.angle), np.sin(self.angle)
-        linear = np.array([[cos, -sin], [sin, cos]]) * self.side / size
-        return np.column_stack([linear, (self.x, self.y) - linear @ np.full(2, (size - 1) / 2)])
+        turn = cmath.rect(self.side / size, self.angle)
+        origin = complex(self.x, self.y) - turn * (1 + 1j) * (size - 1) / 2
+        return np.array([[turn.real, -turn.imag, origin.real], [turn.imag, turn.real, origin.imag]])
+
+    def to_view(self, points: Floats, size: int) -> Floats:
+        """Where points of the picture lie in a `size`-pixel view of this square."""
+        matrix = cv2.invertAffineTransform(self.to_picture(size))
+        return np.asarray(points @ matrix[:, :2].T + matrix[:, 2], np.float32)
 
     def apart(self, other: "Square") -> float:
         """The distance between the centres, in sides of the larger square."""
@@ -53,12 +61,15 @@ def view(
         centre, extent = np.array([square.x, square.y]), np.array(picture.shape[1::-1])
         left, top = np.clip(centre - reach, 0, np.maximum(extent - 2 * scale, 0)).astype(int)
         right, bottom = np.maximum(centre + reach, 2 * scale).astype(int)
-        stride = max(1, int(scale / MAX_SAMPLES))
-        part = picture[top:bottom:stride, left:right:stride]
-        shrink = np.maximum(stride / scale, 1 / np.array(part.shape[1::-1]))
-        picture = np.asarray(cv2.resize(part, None, fx=shrink[0], fy=shrink[1], interpolation=cv2.INTER_AREA), np.uint8)
-        matrix[:, 2] += stride / 2 - np.array([left, top])
-        matrix *= shrink[:, None] / stride
+        step = max(1, int(scale / MAX_SAMPLES))
+        picture = picture[top:bottom:step, left:right:step]
+        matrix[:, 2] += step / 2 - np.array([left, top])
+        # Halving and a three-tap filter take a fifth of the time of averaging by a fraction.
+        while scale >= 2 * step and min(picture.shape[:2]) >= 2:
+            picture, step = np.asarray(cv2.resize(picture, None, fx=0.5, fy=0.5), np.uint8), 2 * step
+        if scale > ALIASING_SCALE * step:
+            picture = np.asarray(cv2.GaussianBlur(picture, (3, 3), BLUR * np.sqrt((scale / step) ** 2 - 1)), np.uint8)
+        matrix /= step
         matrix[:, 2] -= 0.5
     seen = cv2.warpAffine(picture, matrix, (size, size), flags=kernel | cv2.WARP_INVERSE_MAP, borderMode=border)
     return np.asarray(seen, np.uint8)
@@ -87,22 +98,27 @@ def detect(picture: Picture, within: Square) -> list[Square]:
 
 def face_box(landmarks: Floats) -> Square:
     """The square around the landmarks, turned to the line of the eyes."""
-    left, right = landmarks[list(EYE_CORNERS)]
-    angle = float(np.arctan2(*(right - left)[::-1]))
-    low, high = landmarks.min(axis=0), landmarks.max(axis=0)
-    x, y = (low + high) / 2
-    return Square(float(x), float(y), float((high - low).max()), angle)
+    across, down = (landmarks[EYE_CORNERS[1]] - landmarks[EYE_CORNERS[0]]).tolist()
+    axes = np.ascontiguousarray(landmarks.T)  # NumPy reduces long rows ten times faster than long columns
+    (left, top), (right, bottom) = axes.min(axis=1).tolist(), axes.max(axis=1).tolist()
+    return Square((left + right) / 2, (top + bottom) / 2, max(right - left, bottom - top), math.atan2(down, across))
 
 
 def locate(picture: Picture, near: Square | Floats) -> tuple[Floats, float]:
     """The 468 landmarks of the face in a rough box or near earlier landmarks, and the logit that one is there."""
+    landmarks, presence = locate_in_depth(picture, near)
+    return np.ascontiguousarray(landmarks[:, :2]), presence
+
+
+def locate_in_depth(picture: Picture, near: Square | Floats) -> tuple[Floats, float]:
+    """The same, with each landmark's depth in pixels as a third column."""
     box = near if isinstance(near, Square) else face_box(near)
     crop = Square(box.x, box.y, box.side * CROP_MARGIN, box.angle)
     pixels = view(picture, crop, LANDMARKER_SIDE) / np.float32(255)
     points, presence = _run("face_landmark", pixels, ("conv2d_21", "conv2d_31"))
-    matrix = crop.to_picture(LANDMARKER_SIDE)
-    landmarks = (points.reshape(-1, 3)[:, :2] - 0.5) @ matrix[:, :2].T + matrix[:, 2]
-    return landmarks.astype(np.float32), float(presence.item())
+    matrix, points = crop.to_picture(LANDMARKER_SIDE), points.reshape(-1, 3)
+    flat = (points[:, :2] - 0.5) @ matrix[:, :2].T + matrix[:, 2]
+    return np.column_stack([flat, points[:, 2] * crop.side / LANDMARKER_SIDE]).astype(np.float32), presence.item()
 
 
 def _run(name: str, pixels: Array, outputs: tuple[str, ...]) -> list[Floats]:

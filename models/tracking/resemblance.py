@@ -1,89 +1,55 @@
-"""Whether two glimpses of a head in one clip show the same person. It compares colouring; it is no face recogniser."""
+"""Whether glimpses of a head in one clip show the same person. It is no face recogniser: it relies on one camera."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from ..arrays import Array, Floats, Picture
+from ..appearance.layout import MESH
+from ..arrays import Floats, Picture
+from .alignment import MeanFace
+from .learnt import learnt
 from .networks import Square, face_box, view
+from .visibility import BLACK_LEVEL
 
-SIDE = 64
-HEAD_MARGIN = 1.5
-RIM = 6  # pixels around the face that stand for hair, ears and neck
-BLACK_LEVEL = 12  # keeps the noise of dark pixels out of the logarithm
-FLOW_SIDE = 16
-UNCHANGED_LEVEL = 0.03
+VIEW_SIDE, VIEW_MARGIN = 96, 1.6  # in pixels, and in faces
+TO_LEVELS = np.array([[0.3, 0.59, 0.11], [2 / 3, -1 / 3, -1 / 3], [-1 / 3, -1 / 3, 2 / 3]], np.float32)
+CELLS = 12  # across the head, for its colouring
+FACE, MIDDLE = np.s_[2:11, 3:9], np.s_[4:9, 4:8]  # of those cells
 
-# A logistic regression on the logarithms of the five differences in `strangeness`: frames up to 0.3 s apart in the
-# same clip, against pairs of people in the same studio and pose. A change of shape excuses the rest: the head turned.
-WEIGHTS = np.array([2.5, 2.8, 2.15, 1.65, -2.0])
-BIAS = 25.15
-MIN_DIFFERENCES = np.array([0.01, 0.003, 0.008, 0.004, 0.1])  # grey or frozen pictures must not seem certain
+ONE_HALF = 0.05  # what it costs to be recognised by half of the head alone
+RIM_WEIGHTS, SKIN_WEIGHT = np.array([0.12, 0.8, 0.8], np.float32), 0.35  # of luma and the two tints; of each tint
 
 
 @dataclass(frozen=True, eq=False)
 class Glimpse:
-    """A small upright view of a head, in logarithms so that exposure is an offset, and the landmarks in that view."""
-
-    square: Square
-    levels: Floats
-    landmarks: Floats
+    vectors: Floats  # see `Embedding`
+    colouring: Floats  # weighted: the sorted levels around the face, which a turn only shuffles, and the skin's tints
+    facing: Floats  # see `MeanFace`
 
 
 def glimpse(frame: Picture, landmarks: Floats) -> Glimpse:
+    known = learnt()
+    levels = head_levels(known.face, frame, landmarks)
+    cells = cv2.resize(levels, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
+    skin, is_rim = cells[MIDDLE].mean(axis=(0, 1)), np.ones((CELLS, CELLS), bool)
+    is_rim[FACE] = False
+    rim = np.sort(cells[is_rim], axis=0) - skin * (1, 0, 0)
+    colouring = np.append(rim * RIM_WEIGHTS / len(rim), skin[1:] * SKIN_WEIGHT)
+    return Glimpse(known.embedding.of(levels[..., 0]), colouring, known.face.facing(landmarks[list(MESH)]))
+
+
+def head_levels(face: MeanFace, frame: Picture, landmarks: Floats) -> Floats:
+    """The head on the mean face, as luma and two tints; in logarithms, so that exposure is an offset."""
     box = face_box(landmarks)
-    square = Square(box.x, box.y, box.side * HEAD_MARGIN, box.angle)
-    to_view = cv2.invertAffineTransform(square.to_picture(SIDE))
-    return Glimpse(square, _levels(frame, square), (landmarks @ to_view[:, :2].T + to_view[:, 2]).astype(np.float32))
+    square = Square(box.x, box.y, box.side * VIEW_MARGIN, box.angle)
+    head = face.head(view(frame, square, VIEW_SIDE), square.to_view(landmarks[list(MESH)], VIEW_SIDE))
+    return np.asarray(cv2.transform(np.log(head.astype(np.float32) + BLACK_LEVEL), TO_LEVELS), np.float32)
 
 
-def strangeness(before: Glimpse, now: Glimpse) -> float:
-    """The log odds that `now` is someone else: about -13 from one frame to the next and +8 across a cut."""
-    face = _face_mask(before)
-    rim = (cv2.dilate(face.astype(np.uint8), np.ones((2 * RIM + 1,) * 2, np.uint8)) > 0) & ~face
-    moved = _posed_as(now, before.landmarks)
-    change = cv2.GaussianBlur(before.levels - moved, (0, 0), 1)
-    light = change.mean(axis=-1)
-    colour = (change - light[..., None])[face]
-    exposure = np.median(light[face])
-    affine = np.column_stack([before.landmarks, np.ones(len(now.landmarks))])
-    differences = (
-        (light - exposure)[rim],
-        np.sort(before.levels[rim], axis=0) - np.sort(moved[rim], axis=0) - exposure,
-        colour,
-        colour.mean(axis=0),
-        now.landmarks - affine @ np.linalg.lstsq(affine, now.landmarks, rcond=None)[0],
-    )
-    sizes = np.maximum([np.abs(difference).mean() for difference in differences], MIN_DIFFERENCES)
-    return float(BIAS + WEIGHTS @ np.log(sizes))
-
-
-def unchanged_share(before: Glimpse, frame: Picture) -> float:
-    """How much of the glimpsed face is in this frame just as it was, which is high when a hand covers only a part."""
-    change = np.abs(_levels(frame, before.square) - before.levels).max(axis=-1)
-    steady = cv2.dilate(change, np.ones((3, 3), np.uint8)) < UNCHANGED_LEVEL
-    return float(steady[_face_mask(before)].mean())
-
-
-def _levels(frame: Picture, square: Square) -> Floats:
-    return np.log(view(frame, square, SIDE).astype(np.float32) + BLACK_LEVEL)
-
-
-def _face_mask(seen: Glimpse) -> Array:
-    outline = cv2.convexHull(seen.landmarks.astype(np.int32))
-    return np.asarray(cv2.fillConvexPoly(np.zeros((SIDE, SIDE), np.uint8), outline, 1) > 0)
-
-
-def _posed_as(seen: Glimpse, landmarks: Floats) -> Floats:
-    """The view warped onto other landmarks, by inverse-distance weighting, which also carries the hair along."""
-    step = SIDE / FLOW_SIDE
-    knots = np.arange((step - 1) / 2, SIDE, step, dtype=np.float32)
-    x, y = landmarks[::2].T
-    nearness = 1 / ((knots[None, :, None] - x) ** 2 + (knots[:, None, None] - y) ** 2 + 4)
-    weights = nearness * nearness * nearness
-    flow = weights @ (seen.landmarks - landmarks)[::2] / weights.sum(axis=-1, keepdims=True)
-    rows, columns = np.indices((SIDE, SIDE), np.float32)
-    right, down = cv2.split(cv2.resize(flow, (SIDE, SIDE)))
-    moved = cv2.remap(seen.levels, columns + right, rows + down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return np.asarray(moved, np.float32)
+def differences(earlier: Glimpse, now: Glimpse) -> tuple[Floats, Floats]:
+    """How unlike the heads are, about 1 for strangers, and how far the head has turned. `earlier` may be a stack."""
+    apart = 1 - (earlier.vectors * now.vectors).sum(axis=-1)
+    colour = np.abs(earlier.colouring - now.colouring).sum(axis=-1)
+    unlike = np.minimum(apart.mean(axis=-1), apart.min(axis=-1) + ONE_HALF) + colour
+    return unlike, np.linalg.norm(earlier.facing - now.facing, axis=-1)

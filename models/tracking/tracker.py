@@ -1,33 +1,24 @@
 """Follow one person's face through a clip, and say whenever it may have become someone else's."""
 
 from collections import deque
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from ..arrays import Floats, Picture
-from ..finder import MIN_PRESENCE, SAME_PLACE, Face, faces_within, tiles
+from ..finder import MIN_PRESENCE, QUARTER_TURN, SAME_PLACE, SURE_PRESENCE, Face, faces_within, tiles
+from .completeness import cut_off
 from .networks import Square, face_box, locate
-from .resemblance import Glimpse, glimpse, strangeness, unchanged_share
+from .person import Change, Person
+from .resemblance import differences, glimpse
 
 MIN_FOLLOWED_PRESENCE = 2.0
 REFIT_MOVE = 0.04  # of the face's size: beyond this the network saw it off centre, and a second look is truer
 NEARBY = 3.0  # face sizes
-SWEEP_SECONDS = 0.6  # the search of a whole frame for small faces is spread over this long
-MIN_IN_FRAME = 0.65  # of the landmarks; with less, the rest of the face would be made up
+SWEEP_TILES = 5  # searched in each frame besides the whole, which bounds the time of a frame with no face
+MAX_CANDIDATES = 3  # faces examined in one view, which bounds the time in a crowd
+MAX_ROLL = 0.75  # quarter turns; a face that leans further shows that the camera has been turned
 RETURN_SECONDS = 0.6  # a face that comes back may still be half hidden, so it has this long to be recognised
 PATIENCE_SECONDS = 5.0  # how long a bystander waits for the subject to come back
-
-# Bounds on `strangeness`.
-SURELY_SAME = -3.0  # strangers score more, but for about one pair in 500 from the same studio
-MAX_WHILE_MOVING = 3.0  # allowed only while the picture has lately been changing fast
-MAX_JUMP = 9.0  # over the worst of the last frames
-MAX_DRIFT = 7.0  # from every older glimpse, which catches a dissolve
-RECENT_FRAMES = 5
-MEMORY_SECONDS = 0.5  # between remembered glimpses
-MEMORY_GLIMPSES = 12
-DRIFT_GLIMPSES = 2  # the newest ones, which a dissolve may have reached already
-MIN_UNCHANGED = 0.1  # strangers in the same place share under 0.02
+SAME_BYSTANDER = 0.7  # see `differences`
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,28 +29,14 @@ class Sighting:
     continuous: bool
 
 
+@dataclass(frozen=True, eq=False)
 class _Subject:
-    """The person being followed: how they were last seen, and a few earlier glimpses."""
+    """The person being followed, as they were last seen."""
 
-    def __init__(self, frame: Picture, landmarks: Floats, seen: Glimpse, time: float) -> None:
-        self.frame, self.landmarks, self.seen, self.time = frame.copy(), landmarks, seen, time
-        self._memory = deque([seen], MEMORY_GLIMPSES)
-        self._remembered = time
-        self._recent: deque[float] = deque(maxlen=RECENT_FRAMES)
-
-    def accept(self, frame: Picture, landmarks: Floats, time: float, unbroken: bool) -> bool:
-        """Move on to this face if it is the same person's. `unbroken`: they were in view in the frame before."""
-        seen = glimpse(frame, landmarks)
-        if not (unbroken and self._follows_on(frame, seen)) and not self._is_remembered(seen):
-            return False
-        if time - self._remembered >= MEMORY_SECONDS:
-            older = list(self._memory)[:-DRIFT_GLIMPSES]
-            if older and all(strangeness(old, seen) > MAX_DRIFT for old in reversed(older)):
-                return False
-            self._memory.append(seen)
-            self._remembered = time
-        self.frame, self.landmarks, self.seen, self.time = frame.copy(), landmarks, seen, time
-        return True
+    person: Person
+    frame: Picture
+    landmarks: Floats
+    time: float
 
     def had_beside(self, face: Face, frame: Picture) -> bool:
         """Whether this face was already in view, in another place, when the subject was last seen."""
@@ -68,80 +45,104 @@ class _Subject:
         earlier, presence = locate(self.frame, face.landmarks)
         if presence < MIN_PRESENCE:
             return False
-        return strangeness(glimpse(self.frame, earlier), glimpse(frame, face.landmarks)) < MAX_DRIFT
-
-    def _follows_on(self, frame: Picture, seen: Glimpse) -> bool:
-        score = strangeness(self.seen, seen)
-        bound = np.clip(max(self._recent, default=np.inf) + MAX_JUMP, SURELY_SAME, MAX_WHILE_MOVING)
-        if score < bound:
-            self._recent.append(score)
-            return True
-        return unchanged_share(self.seen, frame) > MIN_UNCHANGED
-
-    def _is_remembered(self, seen: Glimpse) -> bool:
-        return any(strangeness(old, seen) < SURELY_SAME for old in (self.seen, *reversed(self._memory)))
+        return bool(differences(glimpse(self.frame, earlier), glimpse(frame, face.landmarks))[0] < SAME_BYSTANDER)
 
 
 class Tracker:
-    """Takes the frames of one clip in order, `fps` to the second."""
+    """Takes the frames of one clip in order, `fps` to the second.
 
-    def __init__(self, fps: float) -> None:
-        self._fps = fps
-        self._count = 0
+    `turns` is how many quarter turns clockwise the clip lies from upright. With `fixed_shape`, it stays odd or even
+    from the first frame on.
+    """
+
+    def __init__(self, fps: float, fixed_shape: bool = False) -> None:
+        self._fps, self._fixed_shape = fps, fixed_shape
+        self.turns = self._count = 0
         self._subject: _Subject | None = None
+        self._sweep: deque[Square] = deque()
+        self._sweeps = 0
         self._in_view = self._unbroken = False
         self._doubted = 0  # frames with an unrecognised face, since the subject was last seen
 
     def track(self, frame: Picture) -> Sighting | None:
         """The subject's face in the next frame, or None while it is out of view."""
         sighting = self._sight(frame, self._count / self._fps)
-        self._in_view = sighting is not None
+        self._in_view, is_first = sighting is not None, not self._count
         self._count += 1
         if not sighting:
             return None
         self._doubted = 0
         landmarks, self._unbroken = sighting.landmarks, self._unbroken and sighting.continuous
-        if ((landmarks >= 0) & (landmarks < frame.shape[1::-1])).all(axis=1).mean() < MIN_IN_FRAME:
+        roll = (face_box(landmarks).angle / QUARTER_TURN - self.turns + 2) % 4 - 2
+        if abs(roll) > MAX_ROLL and (is_first or not self._fixed_shape or round(roll) % 2 == 0):
+            self.turns, self._unbroken = (self.turns + round(roll)) % 4, False
+        if cut_off(landmarks, frame.shape):
             return None
         continuous, self._unbroken = self._unbroken, True
         return Sighting(landmarks, continuous)
 
     def _sight(self, frame: Picture, time: float) -> Sighting | None:
-        subject = self._subject
-        if subject and self._in_view:
-            landmarks = _follow(frame, subject.landmarks)
-            if landmarks is not None and subject.accept(frame, landmarks, time, unbroken=True):
-                return Sighting(landmarks, continuous=True)
+        subject, change = self._subject, None
+        if subject and self._in_view and (followed := _follow(frame, subject.landmarks)) is not None:
+            change = subject.person.follow(glimpse(frame, followed), time)
+            if change is Change.NONE:
+                return self._seen(subject.person, frame, followed, time)
         faces = self._search(frame)
         if subject:
             for face in faces:
-                is_near = face.box.apart(face_box(subject.landmarks)) < 1
-                if subject.accept(frame, face.landmarks, time, unbroken=self._in_view and is_near):
-                    return Sighting(face.landmarks, continuous=True)
+                seen = glimpse(frame, face.landmarks)
+                if self._in_view and change is not Change.GRADUAL and face.box.apart(face_box(subject.landmarks)) < 1:
+                    change = subject.person.follow(seen, time)
+                if change is Change.NONE or subject.person.returns(seen, time):
+                    return self._seen(subject.person, frame, face.landmarks, time)
             if time - subject.time < PATIENCE_SECONDS:
                 faces = [face for face in faces if not subject.had_beside(face, frame)]
+                # After a cut the next person is there at once. A dissolve must first come to its end.
+                if faces and (change is Change.GRADUAL or not self._in_view):
+                    self._doubted += 1
+                    faces = faces if self._doubted > RETURN_SECONDS * self._fps else []
         if not faces:
             return None
-        if subject and not self._in_view and time - subject.time < PATIENCE_SECONDS:
-            self._doubted += 1
-            if self._doubted <= RETURN_SECONDS * self._fps:
-                return None
-        landmarks = faces[0].landmarks
-        self._subject = _Subject(frame, landmarks, glimpse(frame, landmarks), time)
-        return Sighting(landmarks, continuous=False)
+        landmarks = _right_way_up(frame, faces[0]).landmarks
+        return self._seen(Person(glimpse(frame, landmarks), time), frame, landmarks, time)
+
+    def _seen(self, person: Person, frame: Picture, landmarks: Floats, time: float) -> Sighting:
+        continuous = self._subject is not None and self._subject.person is person
+        self._subject = _Subject(person, frame.copy(), landmarks, time)
+        return Sighting(landmarks, continuous)
 
     def _search(self, frame: Picture) -> list[Face]:
-        """Look at the whole frame and the subject's last place, and at this frame's share of the other tiles."""
-        whole, *others = tiles(frame)
-        turns = max(1, int(SWEEP_SECONDS * self._fps))
-        squares = [whole, *others[self._count % turns :: turns]] if self._count else [whole, *others]
-        if self._subject:
-            box = face_box(self._subject.landmarks)
-            squares.insert(0, Square(box.x, box.y, NEARBY * box.side, box.angle))
+        """Look at the subject's last place and the whole frame and, unless that settles it, at the next tiles."""
+        squares = [_around(face_box(self._subject.landmarks))] if self._subject else []
         faces: list[Face] = []
-        for square in squares:
-            faces = faces_within(frame, square, faces)
+        for square in (*squares, next(tiles(frame, self.turns))):
+            faces = faces_within(frame, square, faces, MAX_CANDIDATES)
+        for _ in range(SWEEP_TILES):
+            if faces and (self._in_view or not self._subject):
+                break
+            self._sweep = self._sweep or self._next_sweep(frame)
+            faces = faces_within(frame, self._sweep.popleft(), faces, 1)
         return faces
+
+    def _next_sweep(self, frame: Picture) -> deque[Square]:
+        """The whole frame the other ways up, then its tiles: upright in every second sweep, and else by turns."""
+        turns = self.turns + (0, 2, 0, 1, 0, 3)[self._sweeps % 6]
+        self._sweeps += 1
+        return deque([*(next(tiles(frame, self.turns + other)) for other in (2, 1, 3)), *[*tiles(frame, turns)][1:]])
+
+
+def _around(box: Square, turns: int = 0) -> Square:
+    return replace(box, side=NEARBY * box.side, angle=box.angle + turns * QUARTER_TURN)
+
+
+def _right_way_up(frame: Picture, face: Face) -> Face:
+    """A face that is upside down also passes, less surely, for an upright one."""
+    box = face.box
+    for turns in (2, 1, 3):
+        if face.presence < SURE_PRESENCE:
+            found = faces_within(frame, _around(box, turns), [face], 1)
+            face = min(found, key=lambda other: other.box.apart(box))
+    return face
 
 
 def _follow(frame: Picture, earlier: Floats) -> Floats | None:

@@ -1,0 +1,95 @@
+"""What one person has looked like in a clip, and whether the next glimpse is still of them."""
+
+from collections import deque
+from enum import Enum, auto
+
+import numpy as np
+
+from .resemblance import Glimpse, differences
+
+# Bounds on how unlike two glimpses are. They follow the person's own habits: a calm speaker is held to more.
+CUT, CUT_SLACK, CUT_TURN = 0.5, 1.0, 0.6  # from one frame to the next: the least, per recent step, and per turn
+DRIFT, DRIFT_SLACK, MAX_DRIFT = 0.3, 1.9, 0.71  # from everything remembered: the least, per usual drift, the most
+TURN, MAX_TURN = 1.05, 0.8  # the drift that a turn of the head excuses, and the largest turn that counts
+KNOWN = 0.2  # so little drift is the same person, however suddenly it came
+RECOGNISED = 0.45  # after a gap
+NOISE, DEBT = 0.08, 2.0  # a young memory adds this many times its own drift above the noise: it may be a blend
+
+STEP_SECONDS = 0.8  # over which steps count as recent
+DRIFT_SECONDS = 0.25  # how long a drift must last
+USUAL_SECONDS = (2.5, 10.0)  # the ages of the drifts that count as usual
+FIRST_SECONDS = 1.2  # whose drifts count as usual sooner
+MEMORY_SECONDS = 0.3  # between memories
+YOUNG_SECONDS = (0.6, 4.0)  # a memory is first unused, then in debt, and then trusted
+MEMORIES = 48
+
+
+class Change(Enum):
+    NONE = auto()
+    SUDDEN = auto()
+    GRADUAL = auto()
+
+
+class Person:
+    def __init__(self, first: Glimpse, time: float) -> None:
+        self.last, self._born = first, time
+        self._memories = Glimpse(*(np.repeat(part[None], MEMORIES, axis=0) for part in vars(first).values()))
+        self._times, self._debts = np.full(MEMORIES, -np.inf), np.zeros(MEMORIES)
+        self._steps: deque[tuple[float, float]] = deque()
+        self._drifts: deque[tuple[float, float]] = deque()
+        self._remembered = self._settled = time
+
+    def follow(self, seen: Glimpse, time: float) -> Change:
+        """For the face that follows on from theirs in the frame before. Unless it has changed, it is remembered."""
+        unlike, turn = differences(self.last, seen)
+        step, drift = float(unlike - CUT_TURN * turn), self._drift(seen, time)
+        recent = max((size for when, size in self._steps if time - when <= STEP_SECONDS), default=KNOWN)
+        if step > CUT + CUT_SLACK * max(recent, 0) and drift > KNOWN:
+            return Change.SUDDEN
+        if drift > self._max_drift(time):
+            if time - self._settled > DRIFT_SECONDS:
+                return Change.GRADUAL
+        else:
+            self._settled = time
+        _log(self._steps, time, step, STEP_SECONDS)
+        _log(self._drifts, time, drift, USUAL_SECONDS[1])
+        self._remember(seen, time, drift)
+        return Change.NONE
+
+    def returns(self, seen: Glimpse, time: float) -> bool:
+        """Whether a face that does not follow on from theirs is theirs; if so, it is followed from now on."""
+        if self._drift(seen, time) > min(RECOGNISED, self._max_drift(time)):
+            return False
+        self.last, self._settled = seen, time
+        return True
+
+    def _drift(self, seen: Glimpse, time: float) -> float:
+        unlike, turn = differences(self._memories, seen)
+        drifts, ages = unlike - TURN * np.minimum(turn, MAX_TURN), time - self._times
+        drifts = np.where(ages < YOUNG_SECONDS[1], np.maximum(drifts, 0) + self._debts, drifts)
+        return float(drifts[ages >= YOUNG_SECONDS[0]].min())
+
+    def _max_drift(self, time: float) -> float:
+        if time - self._born <= FIRST_SECONDS:
+            return MAX_DRIFT
+        until = max(time - USUAL_SECONDS[0], min(time - STEP_SECONDS, self._born + FIRST_SECONDS))
+        usual = max((size for when, size in self._drifts if when < until), default=MAX_DRIFT)
+        return min(DRIFT + DRIFT_SLACK * max(usual, 0), MAX_DRIFT)
+
+    def _remember(self, seen: Glimpse, time: float, drift: float) -> None:
+        self.last = seen
+        if time - self._remembered < MEMORY_SECONDS - 1e-6:
+            return
+        # Copies of the first glimpse give way first, and then the trusted memory that is most like its neighbour.
+        vectors = self._memories.vectors.reshape(MEMORIES, -1)
+        trusted = np.flatnonzero(time - self._times >= YOUNG_SECONDS[1])
+        place = trusted[np.tril(vectors[trusted] @ vectors[trusted].T, -1).max(axis=1).argmax()]
+        for stack, part in zip(vars(self._memories).values(), vars(seen).values(), strict=True):
+            stack[place] = part
+        self._times[place], self._debts[place], self._remembered = time, DEBT * max(drift - NOISE, 0), time
+
+
+def _log(entries: deque[tuple[float, float]], time: float, size: float, seconds: float) -> None:
+    entries.append((time, size))
+    while time - entries[0][0] > seconds:
+        entries.popleft()
