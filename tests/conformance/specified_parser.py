@@ -1,4 +1,4 @@
-"""A second parser, written from docs/format.md in Python's own integers. It shares no code with the decoder."""
+"""A second parser, written from docs/format-1.md in Python's own integers. It shares no code with the decoder."""
 
 import hashlib
 import json
