@@ -15,6 +15,7 @@ from ..common import commands, options
 from ..common.batch import use_one_thread
 from ..common.printing import say
 from . import link_options
+from .call import call
 from .demo import demo
 from .receive import receive
 from .send import send
@@ -26,7 +27,7 @@ def main() -> None:
     use_one_thread()
 
 
-for command in (send, receive, demo):
+for command in (send, receive, call, demo):
     main.add_command(command)
 
 
