@@ -1,8 +1,9 @@
 """The thesis's curve of error against k, as a mean over photos, with what each k costs in a real stream."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from statistics import fmean
 
@@ -12,8 +13,9 @@ from ..models.arrays import Progress
 from ..models.classical.errors import Errors
 from ..models.classical.statistics import mean_curve, sweep_photo
 from ..models.classical.study import Study
-from ..models.training.photos import Photo
+from ..models.model import load_model
 from ..models.training.progress import counted
+from ..models.workers import core_count, in_workers
 
 
 @dataclass(frozen=True)
@@ -25,23 +27,35 @@ class CurvePoint:
 
 
 def measure_curve(
-    study: Study, paths: Sequence[Path], most: int | None = None, progress: Progress | None = None
+    paths: Sequence[Path], model_path: Path | None = None, most: int | None = None, progress: Progress | None = None
 ) -> list[CurvePoint]:
-    curves, streams = [], []
-    for path in counted(paths, "Photos", progress):
-        photo = study.located(path)
-        curves.append(sweep_photo(study.appearance, photo, most).errors)
-        streams.append(_streams(study, photo, list(curves[-1])))
+    """On all cores. Without `model_path`, of the shipped model."""
+    calls = [partial(_measure_photo, path, model_path, most) for path in paths]
+    with closing(in_workers(calls, core_count(), fresh=True)) as results:
+        curves, streams = zip(*(next(results) for _ in counted(paths, "Photos", progress)), strict=True)
+    _study.cache_clear()
     return [
         CurvePoint(k, errors, fmean(len(still.data) for still in stills), fmean(still.quality for still in stills))
         for (k, errors), stills in zip(mean_curve(curves).items(), zip(*streams, strict=True), strict=True)
     ]
 
 
-def _streams(study: Study, photo: Photo, counts: Sequence[int]) -> list[EncodedStill]:
-    """For each k, the stream that no budget holds back, so that its error too comes from k and not from rounding."""
-    encode = partial(encode_still, photo.load(), region="face", landmarks=photo.landmarks, model=study.model)
+@lru_cache(maxsize=1)
+def _study(model_path: Path | None) -> Study:
+    return Study(load_model(model_path))
+
+
+def _measure_photo(
+    path: Path, model_path: Path | None, most: int | None
+) -> tuple[dict[int, Errors], list[EncodedStill]]:
+    """No budget holds the streams back, so that their errors too come from k and not from rounding."""
+    study = _study(model_path)
+    photo = study.located(path)
+    errors = sweep_photo(study.appearance, photo, most).errors
+    encode = partial(
+        encode_still, photo.load(), BUDGETS[-1], region="face", landmarks=photo.landmarks, model=study.model
+    )
     try:
-        return [encode(BUDGETS[-1], k=k) for k in counts]
+        return errors, [encode(k=k) for k in errors]
     except ValueError as error:
-        raise ValueError(f"{photo.path}: {error}") from None
+        raise ValueError(f"{path}: {error}") from None

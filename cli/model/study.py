@@ -9,6 +9,7 @@ import click
 
 from ...models.folders import PHOTO_SUFFIXES
 from ..common import files, options
+from ..common.batch import use_one_thread
 from ..common.progress import progress_bars
 from .output import save_drawing, show, show_json, show_table
 
@@ -143,6 +144,7 @@ def curve(
     paths: tuple[Path, ...], model_path: Path | None, k: int | None, output: Path | None, as_json: bool, force: bool
 ) -> None:
     """Print the photos' mean errors against k, and the bytes that a stream of k parameters takes."""
+    use_one_thread()
     from ...bench.k_curve import measure_curve
     from ...models.classical.sheets import curve_sheet
     from ...models.pictures import SUFFIXES, picture_bytes
@@ -153,7 +155,7 @@ def curve(
     if output:
         _target(output, force, model_path, *paths)
     with progress_bars() as progress:
-        points = measure_curve(_study(model_path), paths, k, progress)
+        points = measure_curve(paths, model_path, k, progress)
     if output:
         sheet = curve_sheet({point.k: point.errors for point in points}, [point.bytes for point in points])
         files.write_file(output, picture_bytes(sheet, suffix), force)

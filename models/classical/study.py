@@ -13,7 +13,7 @@ from ..appearance.layout import TRACKER_POINTS, mesh_points
 from ..arrays import Progress
 from ..finder import NoFaceError
 from ..model import Model
-from ..training.photos import Photo, annotated_photo, annotation_beside, load_picture, person_of, tracked_photo
+from ..training.photos import Photo, annotated_photo, annotation_beside, load_picture, tracked_photo
 from . import storage
 from .appearance import PARTS, Appearance
 from .building import Recipe, build_appearance
@@ -30,7 +30,7 @@ def build_model(photos: Sequence[Photo], folder: Path, recipe: Recipe, progress:
 
     appearance, parameters = build_appearance([meshed(photo) for photo in photos], recipe, progress)
     names = [photo.path.relative_to(folder).as_posix() for photo in photos]
-    known = enrol(appearance, names, [person_of(photo.path, folder) for photo in photos], parameters)
+    known = enrol(appearance, names, parameters)
     extras = storage.appearance_arrays(appearance) | storage.known_arrays(known)
     del appearance
     if len(photos[0].landmarks) != TRACKER_POINTS:
@@ -56,7 +56,7 @@ class Study:
     @cached_property
     def known(self) -> KnownFaces:
         nobody = np.zeros((0, len(self.appearance.texture.vectors)))
-        return storage.stored_known(self.model.extras, self.appearance) or enrol(self.appearance, [], [], nobody)
+        return storage.stored_known(self.model.extras, self.appearance) or enrol(self.appearance, [], nobody)
 
     def knowing(self, known: KnownFaces) -> Model:
         return self.model.with_extras({**self.model.extras, **storage.known_arrays(known)})

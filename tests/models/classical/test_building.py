@@ -108,14 +108,14 @@ def test_few_strangers_pass_the_threshold(built, count):
     random, spectrum = np.random.default_rng(count), 1 / np.arange(1, 201) ** 0.8
     photos = np.repeat(random.normal(size=(count, 200)), 2, axis=0) + random.normal(0, 0.3, (2 * count, 200))
     modes, parameters = analysed((photos * spectrum).astype(np.float32), 100)
-    people = [str(number // 2) for number in range(2 * count)]
-    known = matching.enrol(replace(built[0], texture=modes), people, people, parameters)
+    names = [f"{number // 2}-{number % 2}.jpg" for number in range(2 * count)]
+    known = matching.enrol(replace(built[0], texture=modes), names, parameters)
 
     def share_named(faces):
         scales, weights = modes.variances**-0.25, modes.project(faces * spectrum)
         outside = np.linalg.norm(faces * spectrum - modes.mean - weights @ modes.vectors, axis=1) * np.median(scales)
         lengths = np.hypot(np.linalg.norm(weights * scales, axis=1), outside)
-        return np.mean((weights * scales @ known.weights.T).max(axis=1) / lengths >= known.threshold)
+        return np.mean((weights * scales @ known.class_means.T).max(axis=1) / lengths >= known.threshold)
 
     assert share_named(random.normal(size=(2000, 200))) <= 0.02
     assert share_named(photos + random.normal(0, 0.1, photos.shape)) > 0.9
@@ -124,7 +124,7 @@ def test_few_strangers_pass_the_threshold(built, count):
 def test_matching_and_adding(photos, built):
     model, parameters = built
     names = [str(number) for number in range(16)]
-    known = matching.enrol(model, names, names, parameters)
+    known = matching.enrol(model, names, parameters)
     assert matching.match(known, matching.probe(model, photos[7].load(), photos[7].landmarks)).nearest == "7"
 
     disguised = photos[-1].load()
