@@ -29,6 +29,7 @@ from ..bitstream.video import (
 from ..likeness_store import LikenessStore, StoredLikeness, recall_of
 from . import schedule
 from .carousel import CarouselSender
+from .guard import GuardedEncoder
 from .inter import InterEncoder
 from .packetiser import TYPE_BITS, Carrier, Packetiser, PacketPlan
 from .rate_control import RateController
@@ -42,6 +43,7 @@ HEADER_BYTES = 12
 RECENT_PERSONS = 64  # whose names are not given again
 MIN_LIFE_SECONDS = 4.0  # of a likeness that is renewed, so that a generation's number cannot soon come round
 REPORT_SECONDS = 7.0  # after which a report is stale
+FRESH_SECONDS = 0.7  # for which a new base may itself be shown as live
 STORED_TRIES = 4
 RECALL_SECONDS = (0, 1, 2.5, 5, 10)  # after which a recall is sent again; the last goes on
 
@@ -90,7 +92,9 @@ class LossyPacketiser(Packetiser):
             self._add(CodedFrame(FrameType.WAITING))
         elif not self._base.is_out:
             self._add(CodedFrame(self._stand_in))
-        elif self._base.owed and self._stand_in == FrameType.WAITING and not self._recall:
+        elif (
+            self._base.owed and self._stand_in == FrameType.WAITING and not self._recall and self._age <= FRESH_SECONDS
+        ):
             self._add(CodedFrame(FrameType.INTRA))
             self._is_urgent = True
         else:
@@ -140,12 +144,12 @@ class LossyPacketiser(Packetiser):
         self._base, self._recall = CarouselSender(), b""
         for stored in islice(self._store.newest() if self._store else (), STORED_TRIES):
             code_intra_frame(RangeDecoder(stored.base), self._model, intra := IntraFrame())
-            if inter_encoder := InterEncoder.resumed(source, intra, whole_parts(stored.string), self._options):
+            if inter_encoder := GuardedEncoder.resumed(source, intra, whole_parts(stored.string), self._options):
                 self._announce(inter_encoder, stored.string)
                 self._recall, self._recall_times = recall_of(stored), deque(RECALL_SECONDS)
                 break
         else:
-            if inter_encoder := InterEncoder.started(source, self._base_budget(), self._options):
+            if inter_encoder := GuardedEncoder.started(source, self._base_budget(), self._options):
                 self._announce(inter_encoder)
             else:
                 return

@@ -7,7 +7,7 @@ from ..bitstream.header import StreamKind, first_byte
 from ..bitstream.optional import OptionalParts, code_optional_parts
 from ..bitstream.packets import ChecksumChain
 from ..bitstream.video import CodedFrame, FrameType, SequenceHeader, code_sequence_header
-from .inter import InterEncoder
+from .guard import GuardedEncoder
 from .packetiser import Carrier, Packetiser, PacketPlan
 from .rate_control import RateController
 from .schedule import plain_intra_bits
@@ -56,7 +56,7 @@ class PlainPacketiser(Packetiser):
         self._open(None)
         bit_budget = min(wanted, self._bit_budget())
         is_enough = bit_budget >= min(least, 8 * self._plan.carrier.largest // 2)
-        if is_enough and (inter_encoder := InterEncoder.started(source, bit_budget, self._options)):
+        if is_enough and (inter_encoder := GuardedEncoder.started(source, bit_budget, self._options)):
             self._adopt(inter_encoder)
             self._add(CodedFrame(FrameType.INTRA, inter_encoder.intra))
             self._is_urgent = True

@@ -4,6 +4,7 @@ from math import ceil, nan
 from typing import TYPE_CHECKING
 
 from ...models.arrays import Array, Floats, Picture
+from ...models.finder import turned_back, upright
 from ...models.model import load_model
 from ...models.tracking.tracker import Tracker
 from ...models.tracking.window import WindowFollower
@@ -17,6 +18,7 @@ from ..bitstream.optional import caption_parts, optional_bits
 from ..bitstream.video import FRAME_RATES, FrameType, SequenceHeader
 from ..decoder.still import appearance_count
 from ..likeness_store import Folder, LikenessStore, prepare_folder
+from .guard import Guard, Verdict
 from .lossy_packetiser import LossyPacketiser, lossy_plan
 from .packetiser import Carrier, Packetiser
 from .plain_packetiser import PlainPacketiser, plain_plan
@@ -78,7 +80,7 @@ class VideoEncoder:
         lead = CALL_LEAD if packet_seconds else LOSSY_LEAD if expect_loss else PLAIN_LEAD
         self._rate_control = RateController(bitrate, fps, frame_count, lead, self._least_rate / fps)
         self._rate_control.spend(8 * len(self.header))
-        self._tracker, self._windows = Tracker(fps), WindowFollower(fps)
+        self._tracker, self._windows, self._guard = Tracker(fps, fixed_shape=not crop), WindowFollower(fps), Guard(fps)
         self._packetiser: Packetiser | None = None
         self._aspect = self._unseen = self._measured = 0
         self._decibels = 0.0
@@ -94,9 +96,9 @@ class VideoEncoder:
         None stands for a frame that was skipped, and for silence.
         """
         self._check_frame(frame, sound)
+        sighting = None if frame is None else self._tracker.track(frame)
         packetiser = self._packetiser = self._packetiser or self._start(frame)
         packetiser.begin_frame(sound)
-        sighting = None if frame is None else self._tracker.track(frame)
         self._unseen = 0 if sighting else self._unseen + 1
         if frame is not None and sighting:
             self._code_face(packetiser, frame, sighting.landmarks, sighting.continuous)
@@ -166,22 +168,30 @@ class VideoEncoder:
 
     def _start(self, frame: Picture | None) -> Packetiser:
         self._aspect = 0 if self._crop or frame is None else aspect_of(*frame.shape[:2])
-        sequence = SequenceHeader(self._fps, self._aspect, self._k, self._voice is not None)
+        aspect = 0 if self._crop or frame is None else aspect_of(*upright(frame, self._tracker.turns).shape[:2])
+        sequence = SequenceHeader(self._fps, aspect, self._k, self._voice is not None)
         shared = self._model, sequence, self._plan, self._rate_control, self._voice, self._optional
         if not self._loss:
             return PlainPacketiser(*shared)
         store = None
         if self._remember is not None:  # with the region, so that surroundings once sent never return unasked
-            store = LikenessStore(self._remember, "sent", self._model, f"{self._k} {self._aspect} {self._region}")
+            store = LikenessStore(self._remember, "sent", self._model, f"{self._k} {aspect} {self._region}")
         return LossyPacketiser(*shared, self._loss, store)
 
     def _code_face(self, packetiser: Packetiser, frame: Picture, landmarks: Floats, continuous: bool) -> None:
         if not continuous:
             self._windows = WindowFollower(self._fps)
+        frame, landmarks = upright(frame, self._tracker.turns), turned_back(landmarks, frame, self._tracker.turns)
         landmarks = own_landmarks(self._model, frame, landmarks)
         window = self._windows.follow(landmarks, frame.shape) if self._crop else None
         source, known = take_source(self._model, frame, landmarks, self._region, window), packetiser.inter_encoder
         if known and (not continuous or (known.intra.grey and not source.grey)):
+            packetiser.forget()
+        verdict = self._guard.judge(source, packetiser.inter_encoder)
+        if verdict in (Verdict.HOLD, Verdict.NOTICE):
+            packetiser.add_notice(FrameType.HOLD if verdict is Verdict.HOLD else FrameType.COVERED)
+            return
+        if verdict is Verdict.NEW_LIKENESS:
             packetiser.forget()
         packetiser.add_face(source)
         if not (inter_encoder := packetiser.inter_encoder):

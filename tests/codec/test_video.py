@@ -5,6 +5,7 @@ import pytest
 from made_video import FPS, NOBODY, SIZE, file_of, nearest, received, sent
 
 from facewire.codec import StreamError, VideoDecoder, VideoEncoder, describe, record
+from facewire.codec.encoder.guard import Guard, Verdict
 
 
 @pytest.mark.parametrize(("bitrate", "loss"), [(600, 0), (9600, 0), (1200, 0.1)])
@@ -134,3 +135,9 @@ def test_a_reused_decoder_follows_a_restarted_sender(man, woman, before, after):
     assert (decoder.fps, decoder.caption) == (5, None)
     assert {frame.picture.shape for frame in second} == {(52, 64, 3)}
     assert [frame.index for frame in first + second] == list(range(8))
+
+
+def test_a_covered_face_has_a_notice_of_its_own(man, monkeypatch):
+    monkeypatch.setattr(Guard, "judge", lambda *_: Verdict.NOTICE)
+    nobody, covered = received(sent([NOBODY, man[0]]))
+    assert nobody.status == covered.status == "absent" and not np.array_equal(nobody.picture, covered.picture)

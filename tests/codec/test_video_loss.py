@@ -20,6 +20,7 @@ def test_a_lost_packet_freezes_only_its_own_frames(lossy):
 
 def test_a_lost_renewal_of_the_likeness_freezes_the_same_person(man, monkeypatch):
     monkeypatch.setattr(InterEncoder, "wants_renewal", True)
+    monkeypatch.setattr(InterEncoder, "renewed", lambda old, source, bits: old.started(source, bits, old._options))
     packets = sent(man[:45], fps=5, expect_loss=0.1)
     renewal = next(number for number, (_, packet) in enumerate(packets) if payload_of(packet).label.name.generation)
     heard = packets[:renewal] + packets[renewal + 1 :]
