@@ -1,18 +1,26 @@
-"""The syntax of an inter frame, and of a part of the likeness. Each function both writes and reads."""
+"""The syntax of an inter frame. Each function both writes and reads."""
 
-from ...models.inter.context import InterContext
-from ...models.inter.frame import BACKDROP_CALM, BLEND_STRENGTHS, InterFrame, ReferenceBlend
+import numpy as np
+
+from ...models.arrays import Integers
+from ...models.inter.context import InterContext, WarpContext
+from ...models.inter.frame import BLEND_STRENGTHS, InterFrame, ReferenceBlend
+from ...models.inter.head_warp import CAMERA
+from ...models.inter.layers import LayerName
 from ...models.inter.motion import Motion
 from ...models.model import Model
 from ..errors import StreamError
-from .fields import code_choice, code_optional, sized
-from .intra import BACKDROP_OFFSETS, QPS
+from .fields import code_choice, sized
+from .intra import QPS
+from .parts import code_layer_update, surround_tools
 from .range_coder import RangeCoder, cdf_of
 from .symbols import code_layer, code_plain
 
 QP_MOVES = (0, -1, 1)  # any other qp is spelt out
 QP_MOVE_CDF = cdf_of(28, 10, 10, 1)
 BLEND_COUNT_CDF = cdf_of(12, 8, 6, 4, 2, 1, 1)
+PATCH_ODDS = (4, 32)  # in a run's first frame, and later
+CAMERA_ODDS = 24  # that a camera at rest moves
 
 
 class InterSyntax:
@@ -22,63 +30,71 @@ class InterSyntax:
     """
 
     def __init__(self, model: Model, k: int | None, lossy: bool) -> None:
-        self._model, self.context = model, InterContext(motion_of(model), lossy, k)
+        self._model, self._lossy = model, lossy
+        self.context = InterContext(motion_of(model), lossy, k)
+        self.warp_context = WarpContext(surround_tools(model)[0], lossy)
+        self._has_surround = False
 
     def code(self, coder: RangeCoder, inter: InterFrame | None = None) -> InterFrame:
         """Nothing is remembered until `note`, so an encoder may try several frames."""
         inter = inter or InterFrame()
-        _code_inter_frame(coder, self._model, self.context, inter)
+        self._code_qp(coder, inter)
+        self._code_face(coder, inter)
+        if self._has_surround if self.context.age else not coder.flag(4, not len(inter.warp)):
+            inter.warp = self._code_warp(coder, inter.warp)
+            given, odds = {patch.layer: patch for patch in inter.patches}, PATCH_ODDS[self.context.age > 0]
+            inter.patches = [
+                code_layer_update(coder, self._model, layer, given.get(layer))
+                for layer in LayerName
+                if coder.flag(odds, layer in given)
+            ]
         return inter
 
     def note(self, inter: InterFrame) -> None:
         self.context.note(inter)
+        self._has_surround = len(inter.warp) > 0
+        if self._has_surround:
+            self.warp_context.note(inter.warp)
+
+    def _code_qp(self, coder: RangeCoder, inter: InterFrame) -> None:
+        move = inter.qp - self.context.qp
+        kind = QP_MOVES.index(move) if move in QP_MOVES else len(QP_MOVES)
+        kind = coder.symbol(QP_MOVE_CDF, kind) if self.context.age else len(QP_MOVES)
+        if kind < len(QP_MOVES):
+            inter.qp = min(max(self.context.qp + QP_MOVES[kind], QPS[0]), QPS[-1])
+        else:
+            inter.qp = code_choice(coder, QPS, inter.qp)
+
+    def _code_face(self, coder: RangeCoder, inter: InterFrame) -> None:
+        motion, context = motion_of(self._model), self.context
+        table_indexes = context.motion_table_indexes(inter.qp)
+        values = sized(inter.motion, len(table_indexes))
+        inter.motion = code_plain(coder, self._model.geometry_tables, table_indexes, values)
+        count = coder.symbol(BLEND_COUNT_CDF, len(inter.blends))
+        inter.blends = [
+            ReferenceBlend(
+                coder.number(len(motion.regions), given.region),
+                coder.number(context.references, given.reference_index),
+                coder.number(BLEND_STRENGTHS, given.quarters - 1) + 1,
+            )
+            for given in inter.blends or [ReferenceBlend()] * count
+        ]
+        if not coder.flag(8, not len(inter.texture)):
+            values, tables = sized(inter.texture, context.coded_count(inter.qp)), inter.texture_tables
+            features = context.features(inter.qp, inter.motion) if tables is None else None
+            inter.texture = code_layer(coder, motion.context_model, inter.qp, values, features, tables)
+
+    def _code_warp(self, coder: RangeCoder, warp: Integers) -> Integers:
+        table_indexes = self.warp_context.table_indexes()
+        given, coded = sized(warp, len(table_indexes)), np.zeros(len(table_indexes), np.int64)
+        camera_odds = 2 if self.warp_context.camera_moved or not self.context.age else CAMERA_ODDS
+        for group, odds in ((slice(CAMERA), camera_odds), (slice(CAMERA, None), 2)):
+            if coder.flag(odds, bool(given[group].any())):
+                coded[group] = code_plain(coder, self._model.geometry_tables, table_indexes[group], given[group])
+        return coded
 
 
 def motion_of(model: Model) -> Motion:
     if model.motion is None:
         raise StreamError("the model has no motion modes, so it cannot code video")
     return model.motion
-
-
-def _code_inter_frame(coder: RangeCoder, model: Model, context: InterContext, inter: InterFrame) -> None:
-    motion = motion_of(model)
-    move = inter.qp - context.qp
-    kind = QP_MOVES.index(move) if move in QP_MOVES else len(QP_MOVES)
-    kind = coder.symbol(QP_MOVE_CDF, kind) if context.age else len(QP_MOVES)
-    if kind < len(QP_MOVES):
-        inter.qp = min(max(context.qp + QP_MOVES[kind], QPS[0]), QPS[-1])
-    else:
-        inter.qp = code_choice(coder, QPS, inter.qp)
-
-    table_indexes = context.motion_table_indexes(inter.qp)
-    inter.motion = code_plain(coder, model.geometry_tables, table_indexes, sized(inter.motion, len(table_indexes)))
-    count = coder.symbol(BLEND_COUNT_CDF, len(inter.blends))
-    inter.blends = [
-        ReferenceBlend(
-            coder.number(len(motion.regions), given.region),
-            coder.number(context.references, given.reference_index),
-            coder.number(BLEND_STRENGTHS, given.quarters - 1) + 1,
-        )
-        for given in inter.blends or [ReferenceBlend()] * count
-    ]
-    _code_residuals(coder, model, context, inter)
-
-
-def code_part(coder: RangeCoder, model: Model, k: int | None, inter: InterFrame) -> None:
-    """A change to the likeness itself, with no motion."""
-    inter.qp = code_choice(coder, QPS, inter.qp)
-    _code_residuals(coder, model, InterContext(motion_of(model), True, k), inter)
-
-
-def _code_residuals(coder: RangeCoder, model: Model, context: InterContext, inter: InterFrame) -> None:
-    if not coder.flag(8, not len(inter.texture)):
-        values, tables = sized(inter.texture, context.coded_count(inter.qp)), inter.texture_tables
-        features = context.features(inter.qp, inter.motion) if tables is None else None
-        inter.texture = code_layer(coder, motion_of(model).context_model, inter.qp, values, features, tables)
-    if model.backdrop:
-        inter.backdrop_offset = code_optional(coder, 16, BACKDROP_OFFSETS, inter.backdrop_offset)
-        if inter.backdrop_offset is not None:
-            context_model, context_qp = model.backdrop.context_model, inter.qp + inter.backdrop_offset + BACKDROP_CALM
-            inter.backdrop = code_layer(
-                coder, context_model, context_qp, sized(inter.backdrop, context_model.coded_count(context_qp))
-            )

@@ -13,21 +13,21 @@ MIN_INTRA_SECONDS = 0.5  # a new person waits until this much can be spent on th
 CLIP_SHARE = 0.3  # of a short clip, at most
 
 # A lossy stream's intra frame: the base, which goes round.
-BASE_SECONDS, MIN_BASE_BITS = 0.5, 480
+BASE_SECONDS, MIN_BASE_BITS = 0.27, 400
 JOINING_SECONDS = 3.7  # in which it goes round once
 RARE_LOSS = 0.03
 EAGER_SECONDS = 2.0  # under more loss, a new base goes round twice as fast for this long
 CAPTION_SHARE = 0.03  # at most
 
 # The parts that are added to either. Here the rate is also less the packets' headers.
-EARLY_SECONDS, EARLY_SHARE = 12.0, 0.35
+EARLY_SECONDS, EARLY_SHARE = 10.0, 0.45
 LATE_SHARE = 0.15  # for growth and repair together
 MIN_GROWTH_SHARE = 0.03
 MAX_PARTS_SECONDS = 9.0  # of the rate, in all
-# Blind repair brings a late receiver every part in this time. Growth ends when that alone takes LATE_SHARE.
-ROUND_SECONDS, MIN_ARRIVING = 40.0, 0.7
+# Blind repair brings a late receiver every part in this time. Growth ends when that alone takes this share.
+ROUND_SECONDS, ROUND_SHARE, MIN_ARRIVING = 40.0, 0.25, 0.7
 # Repair for each bit of growth, over the share of packets lost; its most; and how long it outlasts the growth.
-REPAIR_PER_LOSS, MAX_REPAIR, REPAIR_SECONDS = 3.0, 0.7, 5.0
+REPAIR_PER_LOSS, MAX_REPAIR, REPAIR_SECONDS = 2.0, 0.7, 4.0
 LAST_GROWTH_SECONDS, LAST_REPAIR_SECONDS = 3.0, 1.5  # before the end of a clip
 PART_BYTES = range(20, 1001)
 
@@ -68,8 +68,10 @@ def growth(rate: float, progress: Progress, loss: float | None) -> Growth:
     if loss is not None:
         arriving = max(1 - loss, MIN_ARRIVING)
         for_loss = fresh * min(REPAIR_PER_LOSS * loss, MAX_REPAIR) if progress.idle < REPAIR_SECONDS else 0
-        repair = max(progress.bits / ROUND_SECONDS / arriving, for_loss) if progress.left > LAST_REPAIR_SECONDS else 0
-        max_bits = min(max_bits, rate * LATE_SHARE * ROUND_SECONDS * arriving)
+        # A round that the clip's end would cut short brings nobody anything.
+        for_joiners = progress.bits / ROUND_SECONDS / arriving if progress.age + progress.left > ROUND_SECONDS else 0
+        repair = max(for_joiners, for_loss) if progress.left > LAST_REPAIR_SECONDS else 0
+        max_bits = min(max_bits, rate * ROUND_SHARE * ROUND_SECONDS * arriving)
         fresh = fresh if is_early else max(fresh - repair, rate * MIN_GROWTH_SHARE)
     return Growth(fresh, repair, min(max_bits, progress.bits + fresh * max(progress.left - LAST_GROWTH_SECONDS, 0)))
 

@@ -22,12 +22,12 @@ from .quantiser import CLASSES, quantise
 from .rounding import round_parameters
 from .subject import Subject, wanted_vector
 
-PULL = Pull(50, 4)
+PULL = Pull(60, 10)
 ROUNDS = 2
 CHEAP_MODES = 24  # of each parity
 CHEAP_NOISE = 1.5  # squared steps
-LAMBDA = 0.36  # squared steps that a bit is worth
-MOTION_LAMBDA = 0.12
+LAMBDA = 0.42  # squared steps that a bit is worth
+MOTION_LAMBDA = 0.17
 BLEND_LAMBDA = 0.4  # higher, since the residual would have mended part of the same error
 MAX_BLENDS = 6
 
@@ -41,19 +41,14 @@ class Candidate:
 
 
 class MotionSearch:
-    """One person's face, from the frame in which their likeness was taken."""
-
-    def __init__(self, animation: Animation, first: Subject) -> None:
+    def __init__(self, animation: Animation, first: Subject | None) -> None:
+        """`first` is the frame in which the likeness was taken, if that is at hand."""
         self._frame, self._tables = animation.model.frame, animation.model.geometry_tables
-        self._first_points = first.points
-        # The likeness was fitted to the texture, a little off the tracker's points; it should stay just so far off.
-        self._bias = animation.vertices[: self._frame.points] - first.points
-        self._matched = self._fitted = animation.parameters
-
-    def points_of(self, animation: Animation) -> Array:
-        """Where the tracker would find the animated face's points."""
         points = animation.vertices[: self._frame.points]
-        return np.asarray(points - similarity(to_points(self._first_points), to_points(points))[0] * self._bias)
+        self._first_points = first.points if first else points
+        # The likeness was fitted to the texture, a little off the tracker's points; it should stay just so far off.
+        self._bias = points - self._first_points
+        self._matched = self._fitted = animation.parameters
 
     def fit(self, animation: Animation, subject: Subject, qp: int) -> Fit:
         frame, geometry, layer = self._frame, animation.geometry, animation.model.inter_layer

@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 
 from ..appearance.frame import resample
+from ..appearance.shape import similarity, to_points
 from ..arrays import Array, Floats
 from ..entropy.context_model import stds_of
 from ..inter.head_warp import (
     CAMERA,
     CAMERA_UNITS,
     GRID,
-    LAYER_SCALE,
     HeadWarp,
     Warp,
     affine,
@@ -18,14 +18,63 @@ from ..inter.head_warp import (
     pixel_places,
 )
 from .fitting import Fit
+from .usual_surround import SHOULDERS, UsualSurround, head_zone
 
 OUTLIER = 20.0  # levels of luma; larger errors are mostly what no movement explains
 CAMERA_DAMPING, MODE_DAMPING = 2000.0, 60.0
-MODE_PULL = 10.0  # toward zero, where the picture says nothing
-CAMERA_ROUNDS, MODE_ROUNDS = 3, 2
-STRIDE = 1.0
-WORSE = 1.1
+MODE_PULL = 30.0  # toward zero, where the picture says nothing
+CAMERA_ROUNDS, MODE_ROUNDS = 3, 3
+JUMP = 0.02  # of the picture's side
+WORSE = 1.1  # a round that raises the cost by more is undone
 SETTLED = 0.15  # pixels
+
+
+class SurroundTracker:
+    """Follows the frames against the encoder's own sharp means, and not against the layers as sent."""
+
+    def __init__(self, model: HeadWarp, first_points: Array) -> None:
+        self._model, self._first_points, self._points = model, first_points, first_points
+        self.parameters: Floats = np.zeros(model.count)
+        self.curvatures: tuple[Floats, Floats] = np.eye(len(model.modes)), np.eye(CAMERA)  # of each layer's error
+        self._camera_speed: Floats = np.zeros(CAMERA)
+        self._references: tuple[Floats, Floats] | None = None
+
+    def refer_to(self, usual: UsualSurround) -> None:
+        person, background = ([mean.planes[..., 0], np.minimum(mean.known * 2, 1)] for mean in usual.means)
+        self._references = (
+            np.asarray(cv2.GaussianBlur(cv2.merge([person[0], usual.opacity, person[1], person[1]]), (3, 3), 0)),
+            np.asarray(cv2.GaussianBlur(cv2.merge(background), (3, 3), 0)),
+        )
+
+    def warp(self, points: Array) -> Warp:
+        return self._model.warp(self._first_points, points, self.parameters)
+
+    def fit(self, planes: Floats, uncovered: Floats, points: Array) -> None:
+        before, self._points = self._points, points
+        if not self._references:
+            return
+        (person, background), camera = self._references, self.parameters[:CAMERA].copy()
+        luma, uncovered = half_size(np.ascontiguousarray(planes[..., 0])), half_size(uncovered)
+        warp, shape = self.warp(points), luma.shape
+        opacity = resample(person, warp.to_person(shape), cv2.INTER_LINEAR)[..., 1]
+        starts = [camera, *([camera + self._camera_speed] if np.abs(self._camera_speed).max() > SETTLED else [])]
+        if abs(points.mean() - before.mean()) > JUMP:
+            starts.append(_carried(camera, points, before))
+        weights = uncovered * (1 - cv2.dilate(opacity, np.ones((5, 5), np.uint8)))
+        found = fit_camera(luma, weights, background, starts)
+        self._camera_speed, self.parameters[:CAMERA] = found.parameters - camera, found.parameters
+        behind = affine(background, self.warp(points).to_background(shape), shape, cv2.INTER_LINEAR)[..., 0]
+        weights = uncovered * (SHOULDERS + (1 - SHOULDERS) * head_zone(warp, shape))
+        modes = fit_modes(self._model, luma, weights, person, behind, (self._first_points, points), self.parameters)
+        self.parameters[CAMERA:] = modes.parameters
+        self.curvatures = modes.curvature * 4, found.curvature * 4  # four pixels to each of these
+
+
+def _carried(camera: Floats, points: Array, before: Array) -> Floats:
+    """The camera's parameters if it alone has moved the face."""
+    (turn, shift), (further, more) = camera_of(camera), similarity(to_points(points), to_points(before))
+    turn, shift = turn * further.item(), turn * more.item() + shift
+    return np.asarray(np.array([np.log(abs(turn)), np.angle(turn), shift.real, shift.imag]) / CAMERA_UNITS)
 
 
 def half_size(planes: Floats) -> Floats:
@@ -37,7 +86,7 @@ def fit_camera(luma: Floats, weights: Floats, background: Floats, starts: list[F
     shape = luma.shape
     points = (pixel_places(shape).view(np.complex64)[..., 0] - complex(shape[1] - 1, shape[0] - 1) / 2) / max(shape)
 
-    def compared(parameters: Floats) -> tuple[float, Floats, Floats, Floats]:
+    def compared(parameters: Floats) -> tuple[float, Array, Array, Array]:
         matrix = Warp(*camera_of(parameters), 0, 1, luma).to_background(shape)
         seen, known = cv2.split(affine(background, matrix, shape, cv2.INTER_LINEAR))
         error = luma - seen
@@ -81,7 +130,7 @@ def fit_modes(
     modes, behind_slopes = model.modes.reshape(count, -1, 2), _slopes(behind)
     stiffness = stds_of(model.sizes) ** -2.0
 
-    def compared(parameters: Floats) -> tuple[float, Warp, Floats, Floats, Floats, Floats]:
+    def compared(parameters: Floats) -> tuple[float, Warp, Array, Array, Array, Array]:
         warp = model.warp(*points, parameters)
         front, opacity, known = cv2.split(resample(person, warp.to_person(shape), cv2.INTER_LINEAR))[:3]
         added = opacity * (front - behind)
@@ -94,13 +143,15 @@ def fit_modes(
     for round_ in range(MODE_ROUNDS):
         cost, warp, added, opacity, error, trust = state
         x, y = cv2.split(_slopes(added) + behind_slopes * opacity[..., None])
-        xx, xy, yy, xe, ye = _on_grid([trust * a * b for a, b in ((x, x), (x, y), (y, y), (x, error), (y, error))], warp)
+        xx, xy, yy, xe, ye = _on_grid(
+            [trust * a * b for a, b in ((x, x), (x, y), (y, y), (x, error), (y, error))], warp
+        )
         pixels = warp.radius * max(shape)  # to a unit of flow
         pushed = np.stack([modes[..., 0] * xx + modes[..., 1] * xy, modes[..., 0] * xy + modes[..., 1] * yy], axis=-1)
         curvature = pushed.reshape(count, -1) @ modes.reshape(count, -1).T * pixels**2
         slope = (modes[..., 0] @ xe + modes[..., 1] @ ye) * pixels - MODE_PULL * stiffness * parameters[CAMERA:]
         move = np.linalg.solve(curvature + np.diag(stiffness * (MODE_DAMPING + MODE_PULL)), slope)
-        moved = parameters + np.r_[np.zeros(CAMERA), move * STRIDE]
+        moved = parameters + np.r_[np.zeros(CAMERA), move]
         if round_ + 1 == MODE_ROUNDS or np.linalg.norm(move) < SETTLED:
             return Fit(moved[CAMERA:], curvature)
         if (state := compared(moved))[0] > cost * WORSE:
@@ -119,4 +170,4 @@ def _on_grid(planes: list[Floats], warp: Warp) -> Floats:
     matrix[:, 2] += 1.5
     area = 16 / matrix[0, 0] ** 2
     fine = (cv2.warpAffine(plane, matrix, (4 * GRID, 4 * GRID)) for plane in planes)
-    return np.array([cv2.resize(plane, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel() for plane in fine]) * area
+    return np.array([cv2.resize(plane, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel() * area for plane in fine])

@@ -1,4 +1,4 @@
-"""A likeness, and the state that changes carry it through. Encoder and decoder each hold one, in step."""
+"""A likeness's face, and the state that inter frames carry it through. Encoder and decoder each hold one, in step."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,6 @@ class Likeness:
     shape: Array  # complex vertices, before the pose
     pose: tuple[complex, complex]
     texture: Floats  # the face layer's vector
-    backdrop: Floats | None  # the backdrop layer's
 
 
 class Animation:
@@ -33,8 +32,7 @@ class Animation:
         self.geometry: Geometry = self.motion.geometry.around(likeness.shape)
         self.parameters: Floats = np.zeros(self.geometry.count)
         self.parameters[-POSE:] = self.geometry.pose_parameters(*likeness.pose)
-        self.first_vertices = self.vertices
-        self.texture, self.backdrop = likeness.texture, likeness.backdrop
+        self.texture = likeness.texture
         self._speed: Floats | None = None
         self._reference_buffer = np.empty((MAX_REFERENCES, *self.texture.shape), np.float32)
         self._reference_buffer[:FIXED_REFERENCES], self._stored = (self.texture, self._blurred()), 0
@@ -65,9 +63,18 @@ class Animation:
         self.parameters = parameters
         for blend in inter.blends:
             self.texture = self.blended(self.texture, blend)
-        self.texture, self.backdrop = refined(self.model, self.texture, self.backdrop, inter)
+        if len(inter.texture):
+            self.texture = self.texture + self.model.inter_layer.combine(inter.texture * step_size(inter.qp))
         if inter.is_reference:
             self.store_reference()
+
+    def recentre(self, usual: Floats) -> None:
+        """Take a truer usual look. The references have made up for part of what the old one lacked, so all of them
+        move until their mean is the new one."""
+        references = self.reference_buffer[FIXED_REFERENCES:]
+        change = usual - (references.mean(axis=0) if len(references) else self._reference_buffer[0])
+        references += change
+        self._reference_buffer[0], self.texture = usual, self.texture + change
 
     def store_reference(self) -> None:
         self._reference_buffer[FIXED_REFERENCES + self._stored % (MAX_REFERENCES - FIXED_REFERENCES)] = self.texture
@@ -77,12 +84,3 @@ class Animation:
     def _blurred(self) -> Floats:
         canvas = self.model.face.canvas
         return canvas.pack(np.asarray(cv2.sepFilter2D(canvas.unpack(self.texture), -1, BLUR, BLUR), np.float32))
-
-
-def refined(model: Model, texture: Floats, backdrop: Floats | None, inter: InterFrame) -> tuple[Floats, Floats | None]:
-    """The two vectors, with the change's parameters added."""
-    if len(inter.texture):
-        texture = texture + model.inter_layer.combine(inter.texture * step_size(inter.qp))
-    if model.backdrop and backdrop is not None and inter.backdrop_offset is not None:
-        backdrop = backdrop + model.backdrop.combine(inter.backdrop * step_size(inter.qp + inter.backdrop_offset))
-    return texture, backdrop

@@ -5,9 +5,10 @@ import numpy as np
 from ..arrays import Array, Integers
 from ..entropy.context_model import OCTAVE, QP_RATIO, WEIGHT_ONE, logarithm, table_index
 from .frame import FIXED_REFERENCES, MAX_REFERENCES, InterFrame, motion_qp
+from .head_warp import CAMERA, HeadWarp
 from .motion import Motion
 
-INTER_FEATURES = 8  # what the inter layer's judge is told of earlier frames
+INTER_FEATURES = 8  # what the inter layer's scale predictor is told of earlier frames
 
 
 class InterContext:
@@ -49,13 +50,40 @@ class InterContext:
         return features
 
     def note(self, inter: InterFrame) -> None:
+        span = max(min(self.age + 1 - self._afresh, 6), 1)
+        self._moves = (self._moves * (span - 1) + np.abs(inter.motion) * WEIGHT_ONE) // span
+        self.references = min(self.references + inter.is_reference, MAX_REFERENCES)
+        self.note_texture(inter.qp, inter.texture)
+
+    def note_texture(self, qp: int, texture: Integers) -> None:
         magnitudes = np.zeros(len(self._recent))
-        magnitudes[: len(inter.texture)] = np.abs(inter.texture) * WEIGHT_ONE
+        magnitudes[: len(texture)] = np.abs(texture) * WEIGHT_ONE
         span = min(self.age + 1, 16)
         self._recent = np.floor((self._recent + magnitudes) / 2)
         self._usual = np.floor((self._usual * (span - 1) + magnitudes) / span)
-        self._usual_qp = (self._usual_qp * (span - 1) + inter.qp * WEIGHT_ONE) // span
-        span = max(min(self.age + 1 - self._afresh, 6), 1)
-        self._moves = (self._moves * (span - 1) + np.abs(inter.motion) * WEIGHT_ONE) // span
-        self.age, self.qp = self.age + 1, inter.qp
-        self.references = min(self.references + inter.is_reference, MAX_REFERENCES)
+        self._usual_qp = (self._usual_qp * (span - 1) + qp * WEIGHT_ONE) // span
+        self.age, self.qp = self.age + 1, qp
+
+
+class WarpContext:
+    """The same for the camera's and the head warp's parameters."""
+
+    def __init__(self, head_warp: HeadWarp, afresh: bool) -> None:
+        self._sizes, self._afresh, self._age = head_warp.sizes.astype(np.int64), afresh, 0
+        self._moves = np.zeros(head_warp.count, np.int64)
+        self.camera_moved = False
+
+    def table_indexes(self) -> Integers:
+        sizes = np.r_[np.full(CAMERA, OCTAVE), self._sizes * 3 // 2 + OCTAVE // 2]
+        if self._age < 1 + self._afresh:
+            return table_index(sizes + (2 * OCTAVE if self._afresh and not self._age else 0))
+        typical = (OCTAVE + sizes % OCTAVE << np.clip(sizes // OCTAVE + 10, 0, 30)) >> 8
+        for group in (slice(CAMERA), slice(CAMERA, None)):
+            moved = self._moves[group].sum() + 2 * WEIGHT_ONE
+            typical[group] = typical[group] * moved // (typical[group].sum() * 3 // 4 + 2 * WEIGHT_ONE)
+        return table_index(logarithm((typical + self._moves * 4 // 3) // 2 + 40) - 8 * OCTAVE)
+
+    def note(self, warp: Integers) -> None:
+        span = max(min(self._age + 1 - self._afresh, 6), 1)
+        self._moves = (self._moves * (span - 1) + np.abs(warp) * WEIGHT_ONE) // span
+        self._age, self.camera_moved = self._age + 1, bool(warp[:CAMERA].any())

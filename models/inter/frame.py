@@ -1,17 +1,19 @@
-"""What an inter frame says, in whole numbers."""
+"""What an inter frame and a part of the likeness say, in whole numbers."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Integers
+from ..arrays import Floats, Integers
+from .head_warp import CAMERA
+from .layers import LayerUpdate
 
 MAX_REFERENCES = 64  # textures that a frame can blend toward
 FIXED_REFERENCES = 2  # the first of them: the likeness's own, and the latest one blurred
 MIN_REFERENCE_VALUES = 3  # parameters that are not zero
 BLEND_STRENGTHS = 4  # a blend goes 1 to 4 quarters of the way
-BACKDROP_CALM = 10  # a backdrop's change is modelled as a whole backdrop would be at a qp this much coarser
 MOTION_OFFSET = 4  # the qp of shape and pose, less that of the texture
+CAMERA_STEP, WARP_STEP = 0.25, 0.4  # pixels; the second at qp 20
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,36 @@ class InterFrame:
     motion: Integers = field(default_factory=nothing)
     blends: list[ReferenceBlend] = field(default_factory=list)
     texture: Integers = field(default_factory=nothing)  # empty if it stays as it is
-    backdrop_offset: int | None = None  # the backdrop's qp less `qp`; None if it stays as it is
-    backdrop: Integers = field(default_factory=nothing)
-    texture_tables: Integers | None = None  # the encoder's, so that writing need not work them out again
+    warp: Integers = field(default_factory=nothing)  # the camera, then the head warp's modes; empty with no surround
+    patches: list[LayerUpdate] = field(default_factory=list)
+    texture_tables: Integers | None = field(default=None, repr=False)  # the encoder's, which spares finding them again
 
     @property
     def is_reference(self) -> bool:
         return int(np.count_nonzero(self.texture)) >= MIN_REFERENCE_VALUES
 
 
+@dataclass(frozen=True, eq=False)
+class FaceUpdate:
+    """A change to the likeness's texture."""
+
+    qp: int
+    values: Integers
+    filtered: bool = False  # by the post-filter, afterwards
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    corners: Integers  # (corners, 2) of x and y in the person's layer
+
+
+Part = Outline | FaceUpdate | LayerUpdate
+
+
 def motion_qp(qp: int) -> int:
     return qp + MOTION_OFFSET
+
+
+def warp_steps(qp: int, count: int) -> Floats:
+    """About in pixels."""
+    return np.where(np.arange(count) < CAMERA, CAMERA_STEP, WARP_STEP * 2 ** ((qp - 20) / 6))

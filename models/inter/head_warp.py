@@ -14,6 +14,7 @@ from ..appearance.shape import to_points
 from ..arrays import Array, Floats, Integers
 
 LAYER_SIDE = 256  # pixels; the margin around the first picture holds what later comes into view
+LAYER_SHAPE = (LAYER_SIDE, LAYER_SIDE)
 LAYER_SCALE = 192  # pixels to the picture's longer side
 LAYER_CENTRE = (LAYER_SIDE - 1) / 2 * (1 + 1j)
 GRID = 24  # nodes across the flow's grid, which is centred on the face
@@ -104,7 +105,7 @@ def affine(planes: Array, matrix: Array, shape: tuple[int, int], kernel: int = c
 
 @cache
 def pixel_places(shape: tuple[int, int]) -> Floats:
-    return np.dstack(np.indices(shape, np.float32)[::-1])
+    return np.ascontiguousarray(np.moveaxis(np.indices(shape, np.float32)[::-1], 0, -1))
 
 
 def _matrix(shape: tuple[int, int], turn: complex, shift: complex) -> Floats:

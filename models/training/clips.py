@@ -25,8 +25,9 @@ from .context_model import Case, train_context_model
 from .layers import coefficients_of, initial_scale_predictor, learn_context_model, round_modes
 from .modes import Taper, localised, tapered_covariance
 from .pca import eigenmodes
+from .progress import counted
 from .shapes import most_visible
-from .stills import Example, counted, subject_of
+from .stills import Example, subject_of
 
 Clip = Sequence[Example]  # about ten frames a second
 
@@ -188,4 +189,4 @@ def _likeness(model: Model, subject: Subject, qp: int) -> Likeness:
     coefficients = quantise(
         face.context_model, face.analyse(vector, face.context_model.coded_count(qp)), qp
     ).coefficients
-    return Likeness(geometry.shape(placement), geometry.pose(placement), face.mean + face.combine(coefficients), None)
+    return Likeness(geometry.shape(placement), geometry.pose(placement), face.mean + face.combine(coefficients))

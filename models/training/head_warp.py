@@ -13,8 +13,9 @@ from ..entropy.context_model import sizes_of
 from ..inter.head_warp import GRID, GRID_REACH, HEAD_REACH, LAYER_SCALE, HeadWarp, pixel_places
 from ..tracking.segmenter import segment
 from .pca import eigenmodes
+from .progress import counted
 from .shapes import mirror_order
-from .stills import Example, counted
+from .stills import Example
 
 FEATURES, MODES = 10, 32
 VIEWS = 16  # frames of a clip; each is paired with the next few of them
@@ -68,7 +69,7 @@ def _residual_modes(residuals: Floats, seen: Floats) -> tuple[Floats, Floats]:
 
 
 def _samples(clip: Sequence[Example]) -> Iterator[tuple[Floats, Floats, Floats]]:
-    """For pairs of frames: how the face's points moved, the flow on the grid, and how much of the person each node has."""
+    """For pairs of frames: how the face's points moved, the flow on the grid, and how much each node has seen."""
     chosen = [clip[index] for index in np.unique(np.linspace(0, len(clip) - 1, VIEWS).astype(int))]
     points = [mesh_points(example.landmarks) for example in chosen]
     radius = float(np.std(to_complex(points[0])))
@@ -83,8 +84,8 @@ def _samples(clip: Sequence[Example]) -> Iterator[tuple[Floats, Floats, Floats]]
         (grey, known), move = views[now], points[then] - points[now]
         flow = finder.calc(grey, views[then][0], np.full((*grey.shape, 2), move.mean(axis=0) * 0.6, np.float32))
         seen = _on_grid(known, points[now])
-        flow = _on_grid(flow * known[..., None], points[now]) / (seen[..., None] + np.float32(1e-6))
-        yield move / radius, fill(flow, np.minimum(seen * 3, 1)) / radius, seen
+        coarse = _on_grid(flow * known[..., None], points[now]) / (seen[..., None] + np.float32(1e-6))
+        yield move / radius, fill(coarse, np.minimum(seen * 3, 1)) / radius, seen
 
 
 def _view(picture: Picture, points: Floats) -> tuple[Array, Floats]:

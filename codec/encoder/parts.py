@@ -1,0 +1,159 @@
+"""Choosing a likeness's next part: whichever brings the picture nearest to its usual look, for its bits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import ceil, inf, log2
+
+import numpy as np
+
+from ...models.analysis.layer_update import UpdateSearch, weighted_errors
+from ...models.analysis.quantiser import LAMBDA, quantise
+from ...models.arrays import Floats
+from ...models.inter.frame import FaceUpdate, Outline, Part
+from ...models.inter.layers import LayerName, LayerUpdate
+from ..bitstream.intra import QPS
+from ..bitstream.parts import surround_tools
+from ..bitstream.range_coder import RangeEncoder
+from ..decoder.reconstruction import Reconstruction
+from .layers import LayerEncoder
+from .worth import FrameCost, Worth
+
+USUAL_SECONDS = 8.0  # over which the face's usual look is averaged
+DOUBT_SECONDS = 0.5  # a mean of this little is only half believed
+LIFE = (20.0, 60.0)  # seconds that a part is expected to last: these plus the likeness's age, and at most these
+REPAIR = 1.3  # what a part's bit costs on a lossy link
+FACE_PART_SHARE = 0.9  # more than the face's, since its frames then have less to mend
+FACE_FLOOR = 1e4  # squared error that is not seen
+REST_SECONDS = 2.0  # after no part was worth sending
+STALE_SECONDS, STALE_DRIFT = 10.0, 1.0  # without being asked for a part; times a frame's error
+OVERHEAD_BITS = 150  # a part's length and padding, and what coding a layer in one more pass loses
+MIN_WORTH = 1.5  # times its bits'
+CORNER_BITS = 12
+OUTLINE_GAIN = 0.25  # of a misplaced edge's error: the layers have made up for the rest
+PART_SECONDS = (0.6, 1.6)  # of the rate, at most: for the first of a kind, which should come soon, and for others
+FILTERED_BITS = 400  # a smaller part is not worth a filter's time
+
+Kind = LayerName | type[FaceUpdate]
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    part: Part
+    bits: float
+    saved: float  # the bits that its gain is worth
+
+    @property
+    def ratio(self) -> float:
+        return self.saved / (self.bits + OVERHEAD_BITS)
+
+
+class PartChooser:
+    def __init__(
+        self, reconstruction: Reconstruction, layers: LayerEncoder | None, cost: FrameCost, lossy: bool, grown: bool
+    ) -> None:
+        """`grown`: the likeness is an earlier call's."""
+        self._reconstruction, self._model, self._layers, self._cost = reconstruction, reconstruction.model, layers, cost
+        self._repair = REPAIR if lossy else 1
+        self._begun: set[Kind] = {FaceUpdate, *LayerName} if grown else set()
+        self._usual, self._face_error = reconstruction.likeness.texture, 0.0
+        self._frames = self._due = self._asked = 0
+        self._averaged = round(USUAL_SECONDS * cost.fps / 2) if grown else 0
+        self.pending: Part | None = None  # chosen, and not yet sent to its end
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the likeness may grow no more, and the face's usual look has left it."""
+        if self.pending or self._frames - self._asked < STALE_SECONDS * self._cost.fps:
+            return False
+        drift = self._usual - self._reconstruction.likeness.texture
+        return bool(np.vdot(drift, drift) > STALE_DRIFT * self._face_error)
+
+    def watch(self, wanted: Floats) -> None:
+        """Note the texture that a frame aimed at, once that frame has been applied."""
+        self._frames, self._averaged = self._frames + 1, min(self._averaged + 1, round(USUAL_SECONDS * self._cost.fps))
+        self._usual = self._usual + (wanted - self._usual) / np.float32(self._averaged)
+        missed = wanted - self._reconstruction.animation.texture
+        self._face_error += (float(np.vdot(missed, missed)) - self._face_error) / min(self._frames, self._cost.fps)
+
+    def choose(self, max_bytes: int, seconds_left: float) -> bytes | None:
+        self._asked, fps = self._frames, self._cost.fps
+        if self._frames < self._due:
+            return None
+        frames = min(LIFE[0] + self._frames / fps, LIFE[1], seconds_left) * fps / self._repair
+        if not (part := self._best(frames, 8 * max_bytes - 8)):
+            self._due = self._frames + round(REST_SECONDS * fps) * bool(self._frames)
+            return None
+        self._reconstruction.part_syntax.code(writer := RangeEncoder(), part)
+        if len(payload := writer.finish() or bytes(1)) > max_bytes:
+            return None
+        self.pending = part
+        return payload
+
+    def _best(self, frames: float, max_bits: float) -> Part | None:
+        trust = self._averaged / (self._averaged + DOUBT_SECONDS * self._cost.fps)
+        lacking = (self._usual - self._reconstruction.likeness.texture) * np.float32(trust)
+        offers = [offer for offer in [self._outline(frames)] if offer]
+        if not offers or offers[0].saved < inf:
+            offers.append(self._face(lacking, frames, max_bits))
+            offers += [self._layer(self._layers, layer, frames, max_bits) for layer in LayerName if self._layers]
+        best = max(offers, key=lambda offer: offer.ratio * (offer.bits <= max_bits))
+        if best.ratio < MIN_WORTH or best.bits > max_bits:
+            return None
+        if isinstance(part := best.part, Outline):
+            return part
+        self._begun.add(part.layer if isinstance(part, LayerUpdate) else FaceUpdate)
+        if best.bits < FILTERED_BITS:
+            return part
+        errors = [self._error(replace(part, filtered=filtered), lacking) for filtered in (False, True)]
+        return replace(part, filtered=errors[1] < errors[0])
+
+    def _error(self, update: FaceUpdate | LayerUpdate, lacking: Floats) -> float:
+        reconstruction = self._reconstruction
+        if isinstance(update, FaceUpdate):
+            return float(
+                np.square(reconstruction.likeness.texture + lacking - reconstruction.updated_texture(update)).sum()
+            )
+        assert self._layers
+        planes = reconstruction.updated_layers(update).planes(update.layer)
+        return float(weighted_errors(planes, self._layers.usual.usual(update.layer)).sum())
+
+    def _face(self, lacking: Floats, frames: float, max_bits: float) -> Offer:
+        layer, syntax = self._model.inter_layer, self._reconstruction.part_syntax
+        coefficients = layer.analyse(lacking, layer.count)
+        worth = Worth(FACE_PART_SHARE, self._face_error + FACE_FLOOR, self._cost.bits)
+
+        def offer(qp: int) -> Offer:
+            aim = coefficients[: syntax.face_context.coded_count(qp)]
+            found = quantise(layer.context_model, aim, qp, LAMBDA, syntax.face_features(qp))
+            return Offer(FaceUpdate(qp, found.values), found.bits + 8, found.gain / worth.lambda_(frames))
+
+        return self._fitting(FaceUpdate, offer, worth.qp(frames), max_bits)
+
+    def _layer(self, layers: LayerEncoder, layer: LayerName, frames: float, max_bits: float) -> Offer:
+        assert self._reconstruction.lasting_layers
+        worth, earlier = layers.worth(layer), self._reconstruction.part_syntax.earlier[layer]
+        planes = self._reconstruction.lasting_layers.planes(layer)
+        search = UpdateSearch(layer, planes, layers.usual.usual(layer), worth.qp(frames) + 4)
+
+        def offer(qp: int) -> Offer:
+            proposal = search.propose(surround_tools(self._model)[1], qp, earlier)
+            return Offer(proposal.update, proposal.bits, proposal.gain / worth.lambda_(frames))
+
+        return self._fitting(layer, offer, worth.qp(frames), max_bits)
+
+    def _outline(self, frames: float) -> Offer | None:
+        sent = self._reconstruction.lasting_layers
+        if not sent or not self._layers or (usual := self._layers.usual).outline is None:
+            return None
+        person, background = usual.means
+        missed = (usual.opacity - sent.person[..., 3]) * (person.planes[..., 0] - background.planes[..., 0])
+        gain = float(np.vdot(missed * missed, np.minimum(person.known, 1))) * OUTLINE_GAIN
+        saved = gain / self._layers.worth(LayerName.PERSON).lambda_(frames) if sent.has_outline else inf
+        return Offer(Outline(usual.outline), len(usual.outline) * CORNER_BITS, saved)
+
+    def _fitting(self, kind: Kind, offer: Callable[[int], Offer], qp: int, max_bits: float) -> Offer:
+        """At this qp, or at the next above it that fits."""
+        most = min(max_bits, self._cost.bitrate * PART_SECONDS[kind in self._begun])
+        while (found := offer(qp)).bits > most and qp < QPS[-1]:
+            qp = min(qp + ceil(log2(found.bits / most) * 2.5), QPS[-1])
+        return found

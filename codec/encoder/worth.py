@@ -1,0 +1,40 @@
+"""What a bit is worth in each part of the picture. Quality is a weighted sum of the parts' decibels."""
+
+from dataclasses import dataclass
+from math import log, log2
+
+from ...models.analysis.quantiser import LAMBDA
+from ..bitstream.intra import QPS
+
+FACE_SHARE = 0.65
+DOUBLING = 2.0  # decibels that a face gains when its frames' bits double
+FIRST_SHARE = 0.55  # of the rate: a guess at what the face's frames get
+MIN_FRAME_BITS = 20
+COST_SECONDS = 4.0
+
+
+class FrameCost:
+    """The bits that the face's frames have lately had. Every other bit is taken from them."""
+
+    def __init__(self, bitrate: int, fps: int) -> None:
+        self.bitrate, self.fps, self.bits = bitrate, fps, FIRST_SHARE * bitrate / fps
+
+    def note(self, bits: float) -> None:
+        self.bits += (max(bits, MIN_FRAME_BITS) - self.bits) / (COST_SECONDS * self.fps)
+
+
+@dataclass(frozen=True)
+class Worth:
+    """Of the errors in one part of the picture."""
+
+    share: float  # of the quality
+    error: float  # that part's weighted squared error in a usual frame
+    frame_bits: float
+
+    def lambda_(self, frames: float) -> float:
+        """The squared error that a bit must remove, if that lasts for so many frames."""
+        per_bit = FACE_SHARE * DOUBLING / log(2) / self.frame_bits
+        return per_bit * self.error / (10 / log(10) * self.share * frames)
+
+    def qp(self, frames: float) -> int:
+        return min(max(round(2 * log2(self.lambda_(frames) / LAMBDA)), QPS[0]), QPS[-1])

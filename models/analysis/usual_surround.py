@@ -1,0 +1,121 @@
+"""How the person and the background have usually looked: running means of the frames, warped into the two layers."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..appearance.frame import resample
+from ..arrays import Array, Floats, Integers
+from ..inter.head_warp import HEAD_REACH, LAYER_SHAPE, LAYER_SIDE, Warp, affine, pixel_places
+from ..inter.layers import LayerName, Layers, opacity_of
+
+SHOULDERS = 0.3  # how much a pixel of them matters, against one of the head
+SEAM = 3.0  # more, beside the face, where a step would show
+RIM = 3.0  # and one of the background beside the head, against any other
+SURPRISE = 25.0  # levels of luma; a place that is this far from its mean soon forgets it
+OUTLINE_GROWTH = 1.0  # pixels: a fringe of wall on the person shows less than a clipped ear
+MASK_MEMORY = 0.75
+BELIEVED = 2.0  # frames
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A picture in one layer's place."""
+
+    planes: Floats
+    weights: Array  # how much each pixel matters
+    seen: Array  # how clearly the picture shows it
+
+
+class RunningMean:
+    def __init__(self, planes: Floats) -> None:
+        self.planes, self.known = planes, np.zeros(LAYER_SHAPE, np.float32)  # in frames
+        self.weights, self._count = np.zeros(LAYER_SHAPE, np.float32), 0.0
+
+    def add(self, view: View, memory: float) -> None:
+        planes, weights, seen = view.planes, view.weights, view.seen
+        missed = cv2.blur(np.abs(planes[..., 0] - self.planes[..., 0]) * seen, (9, 9)) / SURPRISE
+        self.known *= (1 - seen * np.float32(1 / memory)) / (1 + np.square(np.square(missed)))
+        self.planes = np.asarray(cv2.blendLinear(self.planes, planes, self.known + 1e-2, seen), np.float32)
+        self.known += seen
+        self._count = min(self._count + 1, memory)
+        self.weights += (weights - self.weights) / np.float32(self._count)
+
+
+class UsualSurround:
+    def __init__(self, layers: Layers) -> None:
+        self.means = [RunningMean(layers.planes(layer)) for layer in LayerName]
+        self.opacity: Floats = np.ascontiguousarray(layers.person[..., 3])
+        self._mask: Array = self.opacity
+        self._mask_known = np.zeros(LAYER_SHAPE, np.float32)
+        self.outline: Integers | None = None
+
+    def believe(self, shape: tuple[int, int]) -> None:
+        """Take an earlier call's layers for true, as far as a picture of this height and width reaches."""
+        back = cv2.invertAffineTransform(Warp(1, 0, 0, 1, self.opacity).to_background(shape))
+        inside = cv2.warpAffine(np.ones(shape, np.float32), back, LAYER_SHAPE, flags=cv2.WARP_INVERSE_MAP)
+        self.means[LayerName.PERSON].known += inside * BELIEVED
+        self.means[LayerName.BACKGROUND].known += inside * (1 - self.opacity) * BELIEVED
+        self._mask_known += inside * BELIEVED
+
+    def add(self, views: list[View], memory: float) -> None:
+        for mean, view in zip(self.means, views, strict=True):
+            mean.add(view, memory)
+
+    def add_mask(self, person: Floats, warp: Warp, tolerance: float) -> None:
+        """`person` is the segmenter's map of a frame. The outline strays from the mean by `tolerance` pixels."""
+        places = warp.from_person(person.shape)
+        seen = _inside(places, person.shape) + np.float32(0.02)
+        self._mask_known *= MASK_MEMORY
+        self._mask = cv2.blendLinear(self._mask, resample(person, places, cv2.INTER_LINEAR), self._mask_known, seen)
+        self._mask_known += seen
+        if (outline := outline_of(self._mask, tolerance)) is not None:
+            self.outline, self.opacity = outline, opacity_of(outline)
+
+    def views(self, planes: Floats, uncovered: Floats, warp: Warp) -> list[View]:
+        """A frame in each layer's place. `uncovered` is 0 under the face."""
+        shape = uncovered.shape
+        opacity = resample(self.opacity, warp.to_person(shape), cv2.INTER_LINEAR)
+        head = head_zone(warp, shape)
+        clear = np.minimum(uncovered, 1 - opacity)
+        rim = 1 + (RIM - 1) * head * np.minimum(cv2.blur(opacity, (9, 9)) * 4, 1)
+        places, back = warp.from_person(shape), cv2.invertAffineTransform(warp.to_background(shape))
+        care = SHOULDERS + (1 - SHOULDERS) * head + SEAM * (1 - cv2.blur(uncovered, (13, 13)))
+        person = cv2.merge([uncovered, uncovered * opacity * opacity * care])
+        background = cv2.merge([cv2.erode(clear * clear, np.ones((3, 3), np.uint8)), clear * clear * rim])
+        seen, weights = cv2.split(cv2.remap(person, places, None, cv2.INTER_LINEAR))
+        views = [View(resample(planes, places), weights, seen)]
+        seen, weights = cv2.split(
+            cv2.warpAffine(background, back, LAYER_SHAPE, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        )
+        return [*views, View(affine(planes, back, LAYER_SHAPE), weights, seen)]
+
+    def usual(self, layer: LayerName) -> View:
+        mean = self.means[layer]
+        return View(mean.planes, mean.weights * np.minimum(mean.known, 1), mean.known)
+
+
+def head_zone(warp: Warp, shape: tuple[int, ...]) -> Floats:
+    """1 as far from the face as hair and neck reach."""
+    centre = warp.centre * max(shape) + complex(shape[1] - 1, shape[0] - 1) / 2
+    distances = np.abs(pixel_places(shape).view(np.complex64)[..., 0] - np.complex64(centre))
+    return np.asarray(np.clip((HEAD_REACH - distances / np.float32(warp.radius * max(shape))) * 4 + 0.5, 0, 1))
+
+
+def outline_of(mask: Floats, tolerance: float) -> Integers | None:
+    """The largest shape in the mask as a polygon of at most 130 corners, on the lines between pixels."""
+    fine: Array = (cv2.resize(cv2.GaussianBlur(mask, (0, 0), 1), None, fx=2, fy=2) > 0.5).astype(np.uint8)
+    reach = 2 * round(2 * OUTLINE_GROWTH) + 1
+    fine = cv2.dilate(fine, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
+    contours = cv2.findContours(fine, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if not contours:
+        return None
+    largest = max(contours, key=cv2.contourArea)
+    while len(corners := cv2.approxPolyDP(largest, 2 * tolerance, closed=True)) > 130:
+        tolerance *= 1.5
+    return np.clip((corners[:, 0] + 1) // 2, 0, LAYER_SIDE).astype(np.int64) if len(corners) >= 3 else None
+
+
+def _inside(places: Array, shape: tuple[int, ...]) -> Floats:
+    return np.asarray(cv2.remap(np.ones(shape, np.float32), places, None, cv2.INTER_LINEAR), np.float32)

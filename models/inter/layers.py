@@ -1,0 +1,126 @@
+"""All of a video's picture but the face: the person as a layer that moves, over a background that stands still."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+
+import cv2
+import numpy as np
+
+from ..appearance.filling import fill
+from ..appearance.frame import resample
+from ..appearance.wavelet import synthesise
+from ..appearance.working import over
+from ..arrays import Array, Floats, Integers
+from ..entropy.context_model import step_size
+from .head_warp import LAYER_CENTRE, LAYER_SCALE, LAYER_SHAPE, LAYER_SIDE, Warp, affine, pixel_places
+
+CELLS = 16  # across a layer; each can be softened
+SOFTNESS = 4.0  # pixels of blur
+EDGE_BLUR, EDGE_GAIN = 1.5, 1.5  # round the outline's corners, and then sharpen its edge again
+USUAL_HEAD = (-0.3, 1.75, 2.15)  # in face radii: an ellipse's centre below the face's, and its half width and height
+USUAL_TORSO = (4.2, 3.3, 2.6)
+USUAL_EDGE = 0.5
+
+
+class LayerName(IntEnum):
+    PERSON = 0
+    BACKGROUND = 1
+
+
+@dataclass(frozen=True, eq=False)
+class LayerUpdate:
+    """Cells whose detail no longer holds are softened, and then wavelet coefficients are added."""
+
+    layer: LayerName
+    qp: int
+    softened: Array  # (CELLS, CELLS) of booleans
+    values: Integers
+    filtered: bool = False  # by the head filter, afterwards; only in a part
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    person: Floats  # Y, Cr, Cb and opacity
+    background: Floats
+    has_outline: bool = False
+    _shown: dict[object, Floats] = field(default_factory=dict)  # the background as last seen, for a camera at rest
+
+    def planes(self, layer: LayerName) -> Floats:
+        return self.background if layer == LayerName.BACKGROUND else np.asarray(cv2.cvtColor(self.person, _DROP_FOURTH))
+
+    def outlined(self, outline: Integers) -> "Layers":
+        """The first outline parts the intra frame's picture anew. Later ones only move the edge."""
+        if self.has_outline:
+            return replace(self, person=np.dstack([self.person[..., :3], opacity_of(outline)]))
+        return replace(_parted(self.planes(LayerName.PERSON), opacity_of(outline)), has_outline=True)
+
+    def updated(self, update: LayerUpdate) -> "Layers":
+        planes = self.background if update.layer == LayerName.BACKGROUND else self.person
+        if update.softened.any():
+            planes = softened(planes, update.softened)
+        added = synthesise(update.values * np.float32(step_size(update.qp)), LAYER_SHAPE)
+        return self._with(update.layer, planes, added)
+
+    def filtered(self, layer: LayerName, correction_of: Callable[[Floats], Floats]) -> "Layers":
+        """One layer takes its share of a correction to the picture that the two make, laid straight on each other."""
+        opacity = np.clip(self.person[..., 3], 0, 1)
+        correction = correction_of(over(self.planes(LayerName.PERSON), opacity, self.background))
+        if layer == LayerName.BACKGROUND:
+            return self._with(layer, self.background, correction * (1 - opacity[..., None]))
+        return self._with(layer, self.person, correction * opacity[..., None])
+
+    def _with(self, layer: LayerName, planes: Floats, added: Floats) -> "Layers":
+        if layer == LayerName.BACKGROUND:
+            return replace(self, background=planes + added, _shown={})
+        return replace(self, person=planes + cv2.merge([added, np.zeros(LAYER_SHAPE, np.float32)]))
+
+    def paint(self, warp: Warp, shape: tuple[int, int]) -> Floats:
+        view = warp.turn, warp.shift, shape
+        if (behind := self._shown.get(view)) is None:
+            self._shown.clear()
+            behind = self._shown[view] = affine(self.background, warp.to_background(shape), shape)
+        person = resample(self.person, warp.to_person(shape))
+        opacity = np.clip(person[..., 3], 0, 1)
+        return over(np.asarray(cv2.cvtColor(person, _DROP_FOURTH)), opacity, behind)
+
+
+def first_layers(planes: Floats, face: Floats, points: Array) -> Layers:
+    """From an intra frame's picture, where its face covers that, and the face's points."""
+    back = cv2.invertAffineTransform(Warp(1, 0, 0, 1, planes).to_background(face.shape))
+    picture = affine(fill(planes, 1 - face), back, LAYER_SHAPE)
+    places = pixel_places(LAYER_SHAPE).view(np.complex64)[..., 0]
+    places = ((places - LAYER_CENTRE) / LAYER_SCALE - points.mean()) / (np.std(points) + 1e-6)
+    distances = [np.hypot(places.real / x, (places.imag - below) / y) for below, x, y in (USUAL_HEAD, USUAL_TORSO)]
+    return _parted(picture, np.clip((1 - np.minimum(*distances)) * 2 / USUAL_EDGE + 0.8, 0, 1).astype(np.float32))
+
+
+def opacity_of(outline: Integers) -> Floats:
+    """Of the polygon with these corners, which are x and y on the lines between the layer's pixels."""
+    fine = np.zeros((4 * LAYER_SIDE, 4 * LAYER_SIDE), np.uint8)
+    cv2.fillPoly(fine, [(outline * 8 - 1).astype(np.int32)], 255, shift=1)
+    cover = cv2.resize(fine, LAYER_SHAPE, interpolation=cv2.INTER_AREA) / np.float32(255)
+    return np.asarray(np.clip((cv2.GaussianBlur(cover, (0, 0), EDGE_BLUR) - 0.5) * EDGE_GAIN + 0.5, 0, 1), np.float32)
+
+
+def blurred(planes: Floats) -> Floats:
+    small = cv2.GaussianBlur(cv2.pyrDown(planes), (0, 0), SOFTNESS / 2)
+    return np.asarray(cv2.resize(small, LAYER_SHAPE), np.float32)
+
+
+def softened(planes: Floats, cells: Array) -> Floats:
+    share = cv2.resize(
+        cv2.resize(cells.astype(np.float32), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST), LAYER_SHAPE
+    )
+    return np.asarray(cv2.blendLinear(blurred(planes), planes, share, 1 - share), np.float32)
+
+
+def _parted(picture: Floats, opacity: Floats) -> Layers:
+    """What the person hides is guessed from the background around them."""
+    clear = cv2.erode((opacity < 0.1).astype(np.float32), np.ones((5, 5), np.uint8))
+    return Layers(
+        np.dstack([picture, opacity]), fill(picture, np.asarray(clear, np.float32)) if clear.any() else picture
+    )
+
+
+_DROP_FOURTH = cv2.COLOR_RGBA2RGB
