@@ -15,11 +15,11 @@ _KEPT_SESSIONS = 64
 @dataclass
 class _FarEnd:
     verdict: Liveness = "unproved"
-    judged: float = -math.inf
+    assessed: float = -math.inf
     offset: float | None = None  # of our clock from theirs, when they were last proved live
 
 
-class Witness:
+class LivenessCheck:
     """A packet is known by its mark: bytes of its tag, which nobody can foresee. Times are those of the calendar."""
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class Witness:
         if len(self._sent) > _KEPT_PACKETS:
             del self._sent[next(iter(self._sent))]
 
-    def judge(self, session: int, mark: bytes, notes: Notes, now: float) -> Liveness:
+    def assess(self, session: int, mark: bytes, notes: Notes, now: float) -> Liveness:
         self.echo = mark
         far = self._far_ends[session] = self._far_ends.pop(session, _FarEnd())
         if len(self._far_ends) > _KEPT_SESSIONS:
@@ -48,8 +48,8 @@ class Witness:
                 far.offset = offset
             # Through a long turn of push to talk the echo grows old, and only their clock carries the proof on.
             answered = far.offset is not None and abs(offset - far.offset) <= TOLERANCE
-            far.verdict, far.judged = "answered" if answered else "timely" if timely else "late", now
-        return far.verdict if far.verdict == "late" or now - far.judged <= TOLERANCE else "unproved"
+            far.verdict, far.assessed = "answered" if answered else "timely" if timely else "late", now
+        return far.verdict if far.verdict == "late" or now - far.assessed <= TOLERANCE else "unproved"
 
 
 def clock_note(now: float) -> bytes:

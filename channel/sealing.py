@@ -12,7 +12,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from .liveness import Witness, clock_note
+from .liveness import LivenessCheck, clock_note
 from .notes import STAMP_BYTES, Notes
 from .packets import CONTEXT, Framing, Kind, Packet, read_body
 
@@ -100,7 +100,7 @@ class SealedFraming(Framing):
         self._cipher = ChaCha20Poly1305(key)
         self._log = log
         self._clock = clock
-        self._witness = Witness()
+        self._liveness = LivenessCheck()
         self._last_sent = -math.inf
 
     def unpack(self, data: bytes) -> Packet | None:
@@ -119,9 +119,9 @@ class SealedFraming(Framing):
                 return None
             if packet.kind != Kind.LIVE:
                 return replace(packet, sealed=True)
-            if not self._witness.knows(session):
+            if not self._liveness.knows(session):
                 self._run = 0  # it waits for our echo
-            liveness = self._witness.judge(session, data[_MARK], notes, self._clock())
+            liveness = self._liveness.assess(session, data[_MARK], notes, self._clock())
         return replace(packet, sealed=True, liveness=liveness)
 
     def retire(self, stream: int) -> None:
@@ -136,7 +136,7 @@ class SealedFraming(Framing):
         return super()._live_notes()
 
     def _introduction(self) -> Notes:
-        return Notes(self._callsign, clock=clock_note(self._clock()), echo=self._witness.echo)
+        return Notes(self._callsign, clock=clock_note(self._clock()), echo=self._liveness.echo)
 
     def _wrap(self, kind: int, body: bytes) -> bytes:
         if self._count > _LAST_COUNTER:
@@ -144,5 +144,5 @@ class SealedFraming(Framing):
         fields = (self.stream << _COUNTER_BITS | self._count).to_bytes(10) + bytes([kind])
         data = self._cipher.encrypt(b"\0" + fields, body, CONTEXT) + fields
         self._last_sent = self._clock()
-        self._witness.sent(data[_MARK], self._last_sent)
+        self._liveness.sent(data[_MARK], self._last_sent)
         return data

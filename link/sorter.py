@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..channel.packets import Framing, Kind, Packet
+from ..channel.reorder_buffer import ReorderBuffer
 from ..channel.repair import Assembly, digest, read_layout
 from ..channel.senders import REPEAT_SECONDS, acknowledgement
-from ..channel.sequencing import Sequencer
 
 MAX_OPEN = 16  # calls and unfinished files
 MAX_FINISHED = 1024  # that are remembered, so that their repeats are known
@@ -34,7 +34,7 @@ class Transmission:
     packets: int = 0
     longest_gap: float = 0.0
     ending: Ending | None = None
-    reorder_buffer: Sequencer = field(default_factory=Sequencer)
+    reorder_buffer: ReorderBuffer = field(default_factory=ReorderBuffer)
     assembly: Assembly | None = None
     acknowledgement: bytes | None = None  # set once its file has come
     acknowledged: float = -math.inf

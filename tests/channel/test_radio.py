@@ -34,6 +34,12 @@ def test_key_up_is_paid_once_per_transmission():
     assert times(HALF_DUPLEX, [(bytes(100), now) for now in (0, 0, 2.55, 10)]) == [1.5, 2.5, 3.55, 11.5]
 
 
+def test_a_tnc_takes_only_what_waits_as_it_keys_up():
+    profile = replace(HALF_DUPLEX, channel_access=0.4, bundle=2)
+    assert times(profile, [(bytes(100), now) for now in (0, 0.3, 0.3)]) == [1.9, 2.9, 2.9 + 0.1 + 1.9]
+    assert times(profile, [(bytes(100), now) for now in (0, 0.5)]) == [1.9, 1.9 + 0.1 + 1.9]
+
+
 def test_an_answer_waits_for_the_transmission_to_end():
     sends = [(bytes(100), 0), (bytes(100), 0.1, True), (bytes(100), 0.2)]
     assert times(HALF_DUPLEX, sends) == [1.5, 2.5, 2.5 + 0.1 + 0.25 + 1.5]

@@ -18,10 +18,33 @@ def kiss(data):
     assert read_ui(reader.feed(pack_kiss(pack_ui(data[:256], "N0CALL")))[-1]) == (data[:256], "N0CALL")
 
 
+def nodes(data):
+    """Any bytes from a mesh node, as a stream and as one frame."""
+    from facewire.channel.transports import meshcore, meshtastic
+    from facewire.channel.transports.equipment import shown
+
+    for node in (meshcore, meshtastic):
+        whole, reader, step = node.frames().feed(data), node.frames(), 1 + len(data) % 17
+        assert whole == [frame for at in range(0, len(data), step) for frame in reader.feed(data[at : at + step])]
+        assert all(len(frame) <= node.MAX_FRAME_BYTES for frame in whole)
+        assert reader.feed(bytes(node.MAX_FRAME_BYTES + 2) + reader.pack(b"next"))[-1] == b"next"
+        for frame in (*whole, data[: node.MAX_FRAME_BYTES]):
+            node.read_message(frame)
+    assert shown(data).isprintable()
+
+
+def notes(data):
+    from facewire.channel.notes import attach, detach
+    from facewire.channel.packets import read_body
+
+    assert (found := detach(data)) is None or attach(*found) == data
+    assert (read_body(7, 0, 0, data)[0].callsign or "").isprintable()
+
+
 def profiles(data):
     from facewire.channel.profiles import parse_profile
     from facewire.channel.radio import Radio
-    from facewire.link.plan import carries_video
+    from facewire.link.plan import carries_video, carries_voice
 
     try:
         profile = parse_profile(data, "fuzz.toml")
@@ -29,7 +52,7 @@ def profiles(data):
         assert "\n" not in str(error)
         return
     assert 0 < profile.net_rate < math.inf
-    carries_video(profile)
+    assert carries_video(profile) >= carries_voice(profile)
     radio = Radio(profile)
     radio.send(bytes(profile.max_packet), 0)
     assert len(radio.poll(1e12)) == 1
@@ -59,8 +82,8 @@ def packets(data):
 if __name__ == "__main__":
     import atheris
 
-    target = {"kiss": kiss, "profiles": profiles, "packets": packets}[sys.argv.pop(1)]
-    with atheris.instrument_imports(include=["facewire.channel", "facewire.link", "tomllib"]):
+    target = {"kiss": kiss, "nodes": nodes, "notes": notes, "profiles": profiles, "packets": packets}[sys.argv.pop(1)]
+    with atheris.instrument_imports(include=["facewire.channel", "facewire.link", "pure_protobuf", "tomllib"]):
         target(b"bitrate = 1")
     atheris.Setup(sys.argv, target)
     atheris.Fuzz()

@@ -1,4 +1,5 @@
 import os
+import queue
 import re
 import shutil
 import socket
@@ -10,8 +11,9 @@ import numpy as np
 import pytest
 
 from facewire.channel.packets import Framing, Kind
+from facewire.channel.profiles import PROFILES
 from facewire.channel.repair import Assembly, plan_layout, split
-from facewire.channel.transports import Kiss
+from facewire.channel.transports import Kiss, equipment
 from facewire.channel.transports.kiss import KissReader, pack_kiss, pack_ui, read_ui
 
 
@@ -65,6 +67,50 @@ def test_both_ways_through_a_serial_port():
         assert wire.read(999) == frame
         wire.write(frame)
         assert kiss.receive(5)[:2] == (bytes(range(256)), "N0CALL")
+
+
+def test_a_tnc_that_drops_the_connection_is_reconnected_and_sending_waits_for_it():
+    notices = queue.Queue()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"localhost:{server.getsockname()[1]}"
+        with closing(Kiss(address, "N0CALL", on_notice=notices.put)) as kiss:
+            with server.accept()[0] as tnc:
+                tnc.sendall(pack_kiss(pack_ui(b"cut off", "N1CALL"))[:-3])
+            assert notices.get(timeout=30) == f"lost the TNC at {address} (it closed the connection): reconnecting"
+            kiss.send(b"out")
+            assert notices.get(timeout=30) == f"reconnected to the TNC at {address}"
+            with server.accept()[0] as tnc:
+                assert tnc.recv(100) == pack_kiss(pack_ui(b"out", "N0CALL"))
+                tnc.sendall(pack_kiss(pack_ui(b"in", "N1CALL")))
+                assert kiss.receive(30).data == b"in"
+
+
+def test_sending_gives_up_on_a_tnc_that_stays_away(monkeypatch):
+    monkeypatch.setattr(equipment, "PATIENCE", 0.1)
+    notices = queue.Queue()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        kiss = Kiss(str(server.getsockname()[1]), "N0CALL", on_notice=notices.put)
+    with closing(kiss), pytest.raises(OSError, match="has taken no packet for"):
+        notices.get(timeout=30)
+        kiss.send(b"out")
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+def test_a_serial_port_has_one_user_and_must_be_fast_enough():
+    tnc, port = os.openpty()
+    with os.fdopen(tnc), os.fdopen(port), closing(Kiss(os.ttyname(port), "N0CALL")) as kiss:
+        with pytest.raises(OSError, match="cannot use the TNC at /dev/.*: another program is using it"):
+            Kiss(os.ttyname(port), "N0CALL")
+        with pytest.raises(ValueError, match="9600 baud cannot carry ax25-9600, which needs 11786: raise it"):
+            kiss.fit(PROFILES["ax25-9600"])
+        assert kiss.fit(PROFILES["ax25-1200"]) == PROFILES["ax25-1200"]
+
+
+def test_the_ax25_header_comes_out_of_a_modems_frame():
+    with closing(Kiss("loop://", "N0CALL")) as kiss:
+        fitted = kiss.fit(PROFILES["freedv-datac3"])
+    assert len(pack_ui(bytes(fitted.max_packet), "N0CALL")) == 126
+    assert fitted.airtime(1) == pytest.approx(3.41)
 
 
 @pytest.mark.skipif(not shutil.which("atest"), reason="needs Dire Wolf")

@@ -12,7 +12,7 @@ _OUTAGE = 10.0  # and so is any packet after this many seconds of silence
 _MAX_HELD = 32
 
 
-class Sequencer:
+class ReorderBuffer:
     """Waits briefly for a missing packet, and longer once the stream has shown that packets overtake each other."""
 
     def __init__(self) -> None:
