@@ -47,10 +47,8 @@ def direwolf(folder, output, bitrate):
 def play(air, speaker, over):
     size, due = 2 * round(RATE * CHUNK_SECONDS), time.monotonic()
     while not over.wait(max((due := due + CHUNK_SECONDS) - time.monotonic(), 0)):
-        sound = b""
-        with suppress(BlockingIOError):
-            sound = os.read(air, size)
-        speaker.write(sound.ljust(size, b"\0"))
+        with suppress(BlockingIOError):  # no silence is played: on a busy machine it would fall inside packets
+            speaker.write(os.read(air, size))
 
 
 def delays(profile, seconds):
