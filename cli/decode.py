@@ -28,7 +28,7 @@ class DecodeOptions:
 
 
 @commands.command("face-decode")
-@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=options.PATH)
+@options.inputs("INPUT...")
 @options.output
 @options.size
 @options.output_fps

@@ -45,7 +45,7 @@ class EncodeOptions:
 
 
 @commands.command("face-encode")
-@click.argument("inputs", metavar="INPUT...", nargs=-1, type=options.PATH)
+@options.inputs("INPUT...", required=False)
 @options.output
 @options.budget
 @click.option(

@@ -18,7 +18,7 @@ MAX_LISTED = 48
 
 
 @commands.command("face-info")
-@click.argument("inputs", metavar="FILE...", nargs=-1, required=True, type=options.PATH)
+@options.inputs("FILE...")
 @options.as_json
 @options.model
 def main(inputs: tuple[Path, ...], as_json: bool, model_path: Path | None) -> None:

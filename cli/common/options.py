@@ -33,7 +33,8 @@ class Location(click.Path):
     """A path or "-". It is not checked here, so that one bad file does not stop a batch."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if str(value).endswith(("/", os.sep)) and not Path(value).is_dir():  # Path would drop the slash
+        will_be_made = ctx is not None and any(path.is_dir() for path in ctx.params.get("inputs", ()))
+        if str(value).endswith(("/", os.sep)) and not (Path(value).is_dir() or will_be_made):  # Path drops the slash
             self.fail(f"the folder {value} does not exist.", param, ctx)
         return Path(value)
 
@@ -59,6 +60,12 @@ def _output_rate(ctx: click.Context, param: click.Parameter, fps: int | None) ->
 
 PATH = Location()
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def inputs(metavar: str, required: bool = True) -> Callable[[Function], Function]:
+    """Files, folders or "-". They are parsed first, since -o may name a new folder only if they hold one."""
+    return click.argument("inputs", metavar=metavar, nargs=-1, required=required, type=PATH, is_eager=True)
+
 
 output = click.option("-o", "--output", type=PATH, metavar="OUT", help="A file, an existing folder, or - for a pipe.")
 budget = click.option(

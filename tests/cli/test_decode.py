@@ -92,7 +92,7 @@ def test_the_output_must_be_of_the_streams_kind(run):
 
 
 def test_a_folder_is_decoded_into_a_new_one(run):
-    assert run("face-decode", ".", "-o", "out", "--size", 32).exit_code == 0
+    assert run("face-decode", ".", "-o", "out/", "--size", 32).exit_code == 0
     assert sorted(path.name for path in Path("out").iterdir()) == ["a.png", "b.mp4"]
     assert run("face-decode", "out").stderr == "face-decode: out holds no .face files\n"
 
