@@ -217,7 +217,9 @@ class Demo:
                 if stopped():
                     return None
         if refusal and not first:
-            raise refusal
+            if self.started is None:
+                raise refusal
+            time.sleep(1)  # another link may yet be picked
         self._photo_second = 0
         return None
 

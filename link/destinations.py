@@ -102,8 +102,7 @@ class Folder(Destination):
         assert self.log
         self.path.mkdir(parents=True, exist_ok=True)
         named = (re.match(r"face-(\d+)\.", name, re.ASCII) for name in os.listdir(self.path))  # noqa: PTH208
-        logged = (entry["number"] for entry in self.log.entries()[-1:])
-        return max([0, *(int(match[1]) for match in named if match), *logged])
+        return max([self.log.highest_number(), *(int(match[1]) for match in named if match)])
 
 
 class NamedFile(Destination):

@@ -12,10 +12,11 @@ from .stream import Stream
 Entry = dict[str, Any]
 
 LOG_NAME = "log.jsonl"
+_TAIL = 1 << 15
 _ROOM = 800  # spaces after an unfinished stream's object: enough for its caption, files and problem
 
 
-def entry_of(stream: Stream, files: Iterable[Path] = (), **more: object) -> Entry:
+def entry_of(stream: Stream, files: Iterable[Path] = (), /, **more: object) -> Entry:
     transmission = stream.transmission
     return {
         "number": stream.number,
@@ -62,6 +63,15 @@ class Log:
             found = {entry["number"]: entry for entry in map(_parsed, lines) if entry}
             self._read = version, [found[number] for number in sorted(found)]
         return self._read[1]
+
+    def highest_number(self) -> int:
+        """From the log's end, where it is however long the log has grown."""
+        try:
+            with self.path.open("rb") as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - _TAIL, 0))
+                return max((entry["number"] for entry in map(_parsed, file) if entry), default=0)
+        except FileNotFoundError:
+            return 0
 
     def version(self) -> tuple[int, int] | None:
         """Changes whenever the log does."""

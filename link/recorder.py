@@ -9,6 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
+import numpy as np
+from PIL import Image, ImageOps
+
 from ..codec import DecodedVideo, Frame, StreamError, decode_video, record
 from ..models.arrays import Picture
 from ..models.clip_writer import Write, clip_writer
@@ -147,6 +150,7 @@ class _Files:
         self._coded: BinaryIO | None = None
         self._picture: Path | None = None
         self._append: Write | None = None
+        self._size: tuple[int, int] | None = None
         self._seconds = self._face_seconds = 0.0
         self._poster: float | None = None
         self._noted: object = None
@@ -183,7 +187,8 @@ class _Files:
     def append_frames(self, frames: Iterable[Frame], fps: int) -> None:
         for frame in frames:
             self._append = self._append or self._open_clip(fps)
-            self._append(frame.picture, frame.sound)
+            self._size = self._size or (frame.picture.shape[1], frame.picture.shape[0])
+            self._append(_fitted(frame.picture, self._size), frame.sound)
             if frame.status == "live" and self._face_seconds < _POSTER_SECONDS:
                 self._poster, self._face_seconds = round(self._seconds, 2), self._face_seconds + 1 / fps
             self._seconds += 1 / fps
@@ -221,3 +226,8 @@ class _Files:
         return self._stack.enter_context(
             clip_writer(file, suffix, fps, RECONSTRUCTION, sound=sound, caption=caption, live=True)
         )
+
+
+def _fitted(picture: Picture, size: tuple[int, int]) -> Picture:
+    """A clip has one size, though a sender that starts again may have another."""
+    return picture if picture.shape[1::-1] == size else np.asarray(ImageOps.pad(Image.fromarray(picture), size))

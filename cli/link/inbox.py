@@ -20,7 +20,7 @@ from ...link.log import Entry, entry_of
 from ...link.stream import Stream
 from ...models.clips import open_clip
 from ...models.pictures import RECONSTRUCTION, picture_bytes
-from ..common.local_page import Reply, json_reply, serve_page
+from ..common.local_page import Reply, Views, json_reply, serve_page
 from .feed import Feed, jpeg, page_files
 from .station import Station
 
@@ -44,7 +44,7 @@ class Inbox:
         self._feed = Feed(self._state)
 
     def serve(self, port: int) -> AbstractContextManager[str]:
-        views = {"/history": self._history, "/pictures/{number}": self._picture, "/files/{name}": self._file}
+        views: Views = {"/history": self._history, "/pictures/{number}": self._picture, "/files/{name}": self._file}
         return serve_page({**page_files("inbox.html"), **views}, port=port, sockets={"/feed": self._feed.talk})
 
     def take(self, event: Event) -> None:

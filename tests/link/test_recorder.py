@@ -9,7 +9,7 @@ from made_streams import as_file, call, call_packets, feed, file_packets, frame_
 from PIL import Image
 
 from facewire.channel.packets import Framing
-from facewire.codec import VideoDecoder, decode
+from facewire.codec import VideoDecoder, VideoEncoder, decode
 from facewire.link.receiver import Receiver
 from facewire.link.recorder import Recorder
 from facewire.models.pictures import read_picture
@@ -141,6 +141,14 @@ def test_force_replaces_only_the_file_that_was_named(tmp_path):
 def test_a_call_can_be_interpolated(tmp_path):
     record(tmp_path / "a.mp4", call_packets(call()), fps=30)
     assert frame_count(tmp_path / "a.mp4") == 120
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.y4m"])
+def test_a_sender_that_changes_its_shape_and_sound_midway_spoils_no_clip(tmp_path, portrait, name):
+    encoder = VideoEncoder(2400, 10, expect_loss=0.1, crop=False)
+    upright = [(0, packet) for _ in range(10) for packet in encoder.push(portrait[::2, ::2].copy())]
+    record(tmp_path / name, call_packets(call(voice=True, caption="Base") + upright + call()))
+    assert frame_count(tmp_path / name) > 80
 
 
 def test_a_pipe_takes_the_first_stream():

@@ -6,11 +6,13 @@ import signal
 import socket
 import time
 from contextlib import suppress
+from urllib.request import urlopen
 
 import av
 import numpy as np
 import pytest
 from made_streams import SPEECH, as_file, call, call_packets, file_packets, frame_count, still
+from mesh_nodes import meshtastic_mesh
 
 from facewire.channel.packets import Framing, Kind
 from facewire.channel.transports.kiss import KissReader, read_ui
@@ -161,6 +163,30 @@ def test_through_a_kiss_tnc_that_drops_the_connection(run, start, tmp_path):
             assert "from N0CALL-1" in receiver.wait_for("saved")
             assert receiver.stop() == 0
     assert (tmp_path / "b.face").read_bytes() == still(1000)
+
+
+def test_a_named_photo_crosses_a_mesh_and_is_known_after_a_restart(run, start, tmp_path, portrait_path):
+    with meshtastic_mesh("Field", "Base") as (field, base):
+        receiver = start("receive", "--meshtastic", base.address, "-o", "inbox", "--ack", "--headless")
+        sent = run("face-link", "send", portrait_path, "--meshtastic", field.address, "--caption", "Grace, 79")
+        assert "the receiver has it, after 1 of" in sent.stderr
+        receiver.process.kill()
+        receiver = start("receive", "--meshtastic", base.address, "-o", "inbox")
+        (entry,) = json.load(urlopen(f"{receiver.url}history"))
+        picture = urlopen(f"{receiver.url}pictures/1").read()
+        receiver.stop()
+    assert entry == json.loads((tmp_path / "inbox/log.jsonl").read_text())
+    assert (entry["caption"], entry["kind"], "!a1b2c300" in entry["sender"]) == ("Grace, 79", "photo", True)
+    assert picture == (tmp_path / "inbox/face-0001.png").read_bytes()
+
+
+def test_both_ends_remember_a_likeness(run, start, tmp_path, talk_path):
+    receiver = start("receive", "--listen", 0, "--headless", "--remember", "theirs")
+    link = ("--to", receiver.port, "--link", "vhf-9600", "--fps", 3)
+    assert run("face-link", "send", talk_path, *link, "--remember", "ours").exit_code == 0
+    receiver.wait_for("ended")
+    assert receiver.stop() == 0
+    assert {path.parent.name for path in tmp_path.rglob("*") if path.is_file()} == {"ours", "theirs"}
 
 
 def test_the_headless_demo_ends_with_its_clip_and_has_its_sound(run, tmp_path, voiced_path):
