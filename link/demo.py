@@ -14,7 +14,7 @@ from ..channel.packets import Framing
 from ..channel.profile import Profile
 from ..channel.radio import Radio
 from ..channel.relay import Relay
-from ..channel.senders import FileSender, LiveSender
+from ..channel.senders import LiveSender
 from ..channel.transports import LOOPBACK, Udp
 from ..codec import Region, VideoEncoder, encode
 from ..models.arrays import Picture
@@ -22,7 +22,7 @@ from ..models.clips import Clip
 from ..models.media.sound import Samples
 from ..models.model import Model
 from .events import FileArrived, FrameShown
-from .live import listen, send_call, shots_of, transmit
+from .live import file_sender, listen, send_call, shots_of, transmit
 from .meter import SETTLING, Meter
 from .plan import carries_video, carries_voice, plan_video, still_budget
 from .receiver import Receiver
@@ -195,7 +195,7 @@ class Demo:
         framing, session.next_photo = Framing(), math.inf
         if not (data := self._code_photo(session, still_budget(session.profile, framing), stopped)):
             return
-        sender = FileSender(data, session.profile, framing, checks_itself=True, tagged=True)
+        sender = file_sender(data, session.profile, framing, model=self._model)
         session.note = f"a photo of {len(data)} bytes" + f", sent up to {sender.count} times" * (sender.count > 1)
         session.photo_sent = time.monotonic()
         self.started = self.started or session.photo_sent

@@ -26,6 +26,9 @@ class Destination:
     def numbers(self) -> Iterator[int]:
         return itertools.count(1)
 
+    def adopt(self, stream: Stream) -> None:
+        """Before the stream's first file."""
+
     def keeps_coded(self, stream: Stream) -> bool:
         return False
 
@@ -68,6 +71,7 @@ class Folder(Destination):
         if not os.access(path, os.W_OK):
             raise PermissionError(f"the folder {path} cannot be written to")
         self.path, self.log = path, Log(path)
+        self._unused: set[int] = set()  # claimed for a receiver, whose stream has not come here yet
 
     def numbers(self) -> Iterator[int]:
         number = 0
@@ -78,9 +82,16 @@ class Folder(Destination):
             except FileExistsError:
                 continue
             if self._highest() < number:  # or another receiver has claimed, used and released it since we looked
+                self._unused.add(number)
                 yield number
             else:
                 self._claim(number).unlink()
+
+    def adopt(self, stream: Stream) -> None:
+        """A receiver that counts for itself would name files that are there already."""
+        if stream.number not in self._unused:
+            stream.number = next(self.numbers())
+        self._unused.remove(stream.number)
 
     def keeps_coded(self, stream: Stream) -> bool:
         return True

@@ -6,12 +6,15 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from ..channel.senders import LiveSender, Sender
+from ..channel.packets import Framing
+from ..channel.profile import Profile
+from ..channel.senders import FileSender, LiveSender, Sender
 from ..channel.transports import Transport
-from ..codec import VideoEncoder
+from ..codec import VideoEncoder, describe
 from ..models.arrays import Picture
 from ..models.clips import Clip
 from ..models.media.sound import Samples
+from ..models.model import Model
 from .events import Event
 from .receiver import Receiver
 
@@ -21,6 +24,15 @@ _TICK = 0.01
 _LISTEN_TICK = 0.1
 
 Shot = tuple[Picture, Samples | None]  # a frame, and the sound that plays during it
+
+
+def file_sender(
+    data: bytes, profile: Profile, framing: Framing, *, expect_loss: float | None = None, model: Model | None = None
+) -> FileSender:
+    facts = describe(data, model=model)  # spend no airtime on what nobody could decode
+    is_still, is_shipped = facts["kind"] == "still", facts["model"] != "own"
+    # A receiver without the sender's own model could not tell a tag from the still.
+    return FileSender(data, profile, framing, expect_loss=expect_loss, checks_itself=is_still, tagged=is_shipped)
 
 
 def transmit(sender: Sender, transport: Transport, stopped: Callable[[], bool] = lambda: False) -> None:

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from ..channel.packets import Framing, Packet, bare_readings
@@ -38,10 +39,12 @@ class Receiver:
         remember: Path | None = None,
         numbers: Iterator[int] | None = None,
     ) -> None:
+        self._new_decoder = partial(VideoDecoder, size, model=model, remember=remember)
+        self._new_decoder()  # so that what it refuses is refused now, and not when a call comes
         self.streams: tuple[Stream, ...] = ()  # arriving or playing; only ever replaced, so any thread may read it
         self.from_later_versions = 0  # dropped packets that look like it; damage can look the same
         self._sorter = Sorter(framing or Framing(), self._read_bare)
-        self._size, self._model, self._remember = size, model, remember
+        self._size, self._model = size, model
         self._numbers = numbers or itertools.count(1)
         self._arriving: dict[Transmission, Stream] = {}
         self._junk, self._junk_at = b"", -math.inf  # the last packet that was dropped
@@ -147,9 +150,7 @@ class Receiver:
         yield FileArrived(stream, data, stream.photo)
 
     def _decode_packet(self, stream: Stream, packet: bytes, now: float) -> Iterator[Event]:
-        decoder = stream.decoder = stream.decoder or VideoDecoder(
-            self._size, model=self._model, remember=self._remember
-        )
+        decoder = stream.decoder = stream.decoder or self._new_decoder()
         frames = []
         try:
             frames = decoder.push(packet)

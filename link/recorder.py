@@ -29,7 +29,7 @@ OnSaved = Callable[[Stream, list[Path]], object]
 
 
 class Recorder:
-    """Give it every event of a Receiver that takes its `numbers`.
+    """Give it every event of a Receiver. Unless that takes its `numbers`, a folder gives each stream a new number.
 
     `output` is a folder, the name of a picture, a clip or a .face file, or an open binary file. `size`, `model`
     and `remember` are the receiver's: they serve recordings, and calls that are interpolated to `fps`. `on_saved` gets
@@ -82,6 +82,7 @@ class Recorder:
 
     def _files(self, stream: Stream) -> "_Files":
         if stream not in self._open:
+            self.destination.adopt(stream)
             self._open[stream] = _Files(stream, self.destination)
         return self._open[stream]
 

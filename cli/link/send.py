@@ -132,19 +132,9 @@ def _send_coded(job: Job, data: bytes) -> None:
 
 
 def _send_file(job: Job, data: bytes) -> None:
-    from ...channel.senders import FileSender
-    from ...codec import describe
-    from ...link.live import transmit
+    from ...link.live import file_sender, transmit
 
-    facts = describe(data, model=job.model)  # spend no airtime on what nobody could decode
-    sender = FileSender(
-        data,
-        job.profile,
-        job.framing,
-        expect_loss=job.expect_loss,
-        checks_itself=facts["kind"] == "still",
-        tagged=facts["model"] != "own",  # a receiver without that model could not tell the tag from the still
-    )
+    sender = file_sender(data, job.profile, job.framing, expect_loss=job.expect_loss, model=job.model)
     packets = f"{sender.count} packets, any {sender.needed} of which will do" if sender.count > 1 else "1 packet"
     job.announce(f"{len(data)} bytes in {packets}: {sender.seconds:.0f} s")
     with progress_bars(job.quiet) as progress:

@@ -104,6 +104,14 @@ def test_numbers_go_on_after_a_restart_even_if_the_files_are_gone(tmp_path):
     assert names(tmp_path) == ["face-0043.face", "face-0043.png", "log.jsonl"]
 
 
+def test_a_receiver_that_counts_for_itself_replaces_nothing(tmp_path):
+    for photo in (still(), still(54)):
+        with Recorder(tmp_path) as recorder:
+            for event in feed(Receiver(size=SIZE), file_packets(photo)):
+                recorder.take(event)
+    assert [path.read_bytes() for path in sorted(tmp_path.glob("*.face"))] == [still(), still(54)]
+
+
 def test_a_caption_stays_text_and_a_torn_line_costs_no_other(tmp_path):
     (tmp_path / "log.jsonl").write_text('{"number": 1, "ti')
     caption = '../Zoë "x"\u202e\u2028\x9b2J'

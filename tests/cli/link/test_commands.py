@@ -182,7 +182,7 @@ def test_a_named_photo_crosses_a_mesh_and_is_known_after_a_restart(run, start, t
 
 def test_both_ends_remember_a_likeness(run, start, tmp_path, talk_path):
     receiver = start("receive", "--listen", 0, "--headless", "--remember", "theirs")
-    link = ("--to", receiver.port, "--link", "vhf-9600", "--fps", 3)
+    link = ("--to", receiver.port, "--link", "vhf-9600", "--fps", 5)
     assert run("face-link", "send", talk_path, *link, "--remember", "ours").exit_code == 0
     receiver.wait_for("ended")
     assert receiver.stop() == 0
@@ -222,6 +222,7 @@ def test_refusals_take_one_line(run, tmp_path, ear, talk_path):
         (("send", "--camera", "--to", port, "--voice"), "--camera has no sound"),
         (("send", "cut.face", "--to", port, "--caption", "Ann"), "--caption does not apply to a .face file"),
         (("receive", "--listen", 0, "--idle", 0, "-q", "--headless"), "no face came: 0 packets taken"),
+        (("receive", "--listen", 0, "--remember", "cut.face/below"), "likenesses cannot be kept there"),
         (("key", "cut.face"), "cut.face: File exists"),
     ]:
         result = run("face-link", *arguments)
