@@ -20,7 +20,7 @@ from .source import SourcePicture
 from .worth import FrameCost
 
 FIRST_QP = 40  # a plain stream's first inter frame has a qp a third of the way from the intra frame's to this
-PATCH_SHARE = 0.7  # of what a frame's budget leaves
+PATCH_ROOM = 0.7  # of what a frame's budget leaves
 LOSSY_PATCH_SHARE = 0.15  # of a packet's frames: what a patch's gain counts for, since a part would soon do it for good
 PLAIN_PATCH_SECONDS = 0.4
 RECALL_QP, RECALL_ROUNDS = 20, 3
@@ -94,7 +94,7 @@ class InterEncoder:
         if self._layers:
             vertices = self._animation.geometry.vertices(self._animation.moved(qp, candidate.inter.motion))
             self._layers.fit(source, vertices, must_look=restarts)
-            candidate.inter.patches = self._patches(self._layers, (bit_budget - candidate.bits) * PATCH_SHARE)
+            candidate.inter.patches = self._patches(self._layers, (bit_budget - candidate.bits) * PATCH_ROOM)
         while True:
             if self._layers:
                 candidate.inter.warp = self._layers.warp(self.syntax.warp_context, qp) * (qp < QPS[-1])

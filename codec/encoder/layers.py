@@ -30,11 +30,14 @@ OUTLINE_TOLERANCES = ((600, 2400), (1.8, 1.1))  # pixels, by bit rate
 
 # By layer. The background counts for more than in a score of decibels: it is most of what shows.
 SHARES = (0.4, 0.3)
-ERROR_LIMITS = (6.0, 200.0)  # per pixel: less is not seen, and a layer that is worse is not cared for any less
+ERROR_LIMITS = (6.0, 500.0)  # per pixel: less is not seen, and a layer that is worse is not cared for any less
 WARP_FRAMES = 1.0  # for which a better warp lasts
 CAMERA_BITS = 16  # the worth that sets a camera moving
+PATCH_SHARE, PATCH_BURST = 0.1, 0.3  # of the rate, and seconds of it: a lively head must not starve its own face
+MIN_PATCH_BITS = 100
 MIN_PATCH_WORTH = 1.3  # times its bits'
-WRONG_WEIGHT = 8.0  # more, for a patch, where a layer shows what is no longer there
+PATCH_CELL_BITS = 5.0
+WRONG_WEIGHT = 4.0  # more, for a patch, where a layer shows what is no longer there
 
 MAX_RECALLED_WRONG = (0.06, 0.01)  # of each layer's area
 MAX_WRONG = (0.3, 0.5)
@@ -50,6 +53,7 @@ class LayerEncoder:
         self.views: list[View] = []  # of the present frame, by layer; none for most frames
         self._tracker = SurroundTracker(reconstruction.head_warp, reconstruction.first_points)
         self._errors, self._areas, self._wrong = np.zeros((3, len(LayerName)))
+        self._patch_bits = PATCH_BURST * cost.bitrate  # that may still be spent
         self._frames = self._look_due = self._mask_due = 0
 
     @property
@@ -90,6 +94,7 @@ class LayerEncoder:
             self._measure(self.views)
             self._look_due = self._frames + round(LOOK_SECONDS * fps)
         self._frames += 1
+        self._patch_bits = min(self._patch_bits + PATCH_SHARE * self._cost.bitrate / fps, PATCH_BURST * self._cost.bitrate)
 
     def warp(self, context: WarpContext, qp: int) -> Integers:
         """The present frame's parameters."""
@@ -110,15 +115,15 @@ class LayerEncoder:
         for layer, view in zip(LayerName, self.views, strict=True):
             worth, planes = self.worth(layer), layers.planes(layer)
             view = View(view.planes, view.weights * (1 + WRONG_WEIGHT * wrongness(planes, view)), view.seen)
-            if not is_promising(planes, view, worth.lambda_(frames)):
+            if self._patch_bits < MIN_PATCH_BITS or not is_promising(planes, view, worth.lambda_(frames)):
                 continue
-            qp = worth.qp(frames)
-            search = UpdateSearch(layer, planes, view, qp)
+            qp, bit_budget = worth.qp(frames), min(bit_budget, self._patch_bits)
+            search = UpdateSearch(layer, planes, view, qp, PATCH_CELL_BITS)
             while (proposal := search.propose(predictor, qp)).bits > bit_budget and qp < QPS[-1]:
                 qp = min(qp + 3, QPS[-1])
             if proposal.bits <= bit_budget and proposal.gain > MIN_PATCH_WORTH * worth.lambda_(frames) * proposal.bits:
                 patches.append(proposal.update)
-                bit_budget -= proposal.bits
+                bit_budget, self._patch_bits = bit_budget - proposal.bits, self._patch_bits - proposal.bits
         return patches
 
     def _taken(self, source: SourcePicture, vertices: Array) -> tuple[Picture, Floats, Floats]:

@@ -28,6 +28,7 @@ REST_SECONDS = 2.0  # after no part was worth sending
 STALE_SECONDS, STALE_DRIFT = 10.0, 1.0  # without being asked for a part; times a frame's error
 OVERHEAD_BITS = 150  # a part's length and padding, and what coding a layer in one more pass loses
 MIN_WORTH = 1.5  # times its bits'
+CELL_BITS = 25.0  # that softening a cell must be worth: its detail may be wanted again
 CORNER_BITS = 12
 OUTLINE_GAIN = 0.25  # of a misplaced edge's error: the layers have made up for the rest
 PART_SECONDS = (0.6, 1.6)  # of the rate, at most: for the first of a kind, which should come soon, and for others
@@ -133,7 +134,7 @@ class PartChooser:
         assert self._reconstruction.lasting_layers
         worth, earlier = layers.worth(layer), self._reconstruction.part_syntax.earlier[layer]
         planes = self._reconstruction.lasting_layers.planes(layer)
-        search = UpdateSearch(layer, planes, layers.usual.usual(layer), worth.qp(frames) + 4)
+        search = UpdateSearch(layer, planes, layers.usual.usual(layer), worth.qp(frames) + 4, CELL_BITS)
 
         def offer(qp: int) -> Offer:
             proposal = search.propose(surround_tools(self._model)[1], qp, earlier)

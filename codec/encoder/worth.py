@@ -10,7 +10,7 @@ FACE_SHARE = 0.65
 DOUBLING = 2.0  # decibels that a face gains when its frames' bits double
 FIRST_SHARE = 0.55  # of the rate: a guess at what the face's frames get
 MIN_FRAME_BITS = 20
-COST_SECONDS = 4.0
+COST_SECONDS = 2.0
 
 
 class FrameCost:

@@ -15,7 +15,6 @@ from .detail_quantiser import quantise_detail
 from .quantiser import LAMBDA
 from .usual_surround import View
 
-CELL_BITS = 25.0  # a softened cell must gain this many bits' worth: its own few, and detail that may be wanted again
 WRONG = (18.0, 36.0)  # levels
 HEADER_BITS = 8
 PROMISING_BITS = 30
@@ -57,11 +56,12 @@ def is_promising(planes: Floats, view: View, lambda_: float) -> bool:
 class UpdateSearch:
     """The work that does not depend on the qp is done once, for the one that is tried first."""
 
-    def __init__(self, layer: LayerName, planes: Floats, view: View, qp: int) -> None:
+    def __init__(self, layer: LayerName, planes: Floats, view: View, qp: int, cell_bits: float) -> None:
+        """A cell is softened if that gains `cell_bits` worth."""
         self._layer = layer
         gains = _per_cell(weighted_errors(planes, view) - weighted_errors(blurred(planes), view))
-        self._softened = gains > CELL_BITS * LAMBDA * step_size(qp) ** 2
-        self._softening = float(gains[self._softened].sum()), 6.0 * np.count_nonzero(self._softened)
+        self._softened = gains > cell_bits * LAMBDA * step_size(qp) ** 2
+        self._softening = float(gains[self._softened].sum()), 4.0 * np.count_nonzero(self._softened)
         if self._softened.any():
             planes = softened(planes, self._softened)
         self._coefficients = analyse(fill(view.planes - planes, np.minimum(view.weights * 8, 1)))

@@ -32,7 +32,9 @@ class InterContext:
         """Each parameter is expected to move as it lately has, and as the face as a whole lately has."""
         sizes = self._motion.geometry.sizes.astype(np.int64) - motion_qp(qp) * QP_RATIO
         if self._afresh and self.age <= 1:
-            return table_index(sizes + (3 * OCTAVE // 2 if self.age == 0 else 0))
+            # A head's turn and place wander much further from the likeness's than its expression does.
+            wander = np.maximum(self._motion.geometry.sizes - np.max(self._motion.geometry.sizes) + 2 * OCTAVE, 0)
+            return table_index(sizes + (5 * OCTAVE // 4 + wander if self.age == 0 else wander // 4))
         typical = (OCTAVE + sizes % OCTAVE << np.clip(sizes // OCTAVE + 10, 0, 30)) >> 8
         if self.age:
             typical = typical * (self._moves.sum() + 4 * WEIGHT_ONE) // (typical.sum() * 3 // 4 + 4 * WEIGHT_ONE)
@@ -76,7 +78,7 @@ class WarpContext:
     def table_indexes(self) -> Integers:
         sizes = np.r_[np.full(CAMERA, OCTAVE), self._sizes * 3 // 2 + OCTAVE // 2]
         if self._age < 1 + self._afresh:
-            return table_index(sizes + (2 * OCTAVE if self._afresh and not self._age else 0))
+            return table_index(sizes + (3 * OCTAVE // 2 if self._afresh and not self._age else -OCTAVE))
         typical = (OCTAVE + sizes % OCTAVE << np.clip(sizes // OCTAVE + 10, 0, 30)) >> 8
         for group in (slice(CAMERA), slice(CAMERA, None)):
             moved = self._moves[group].sum() + 2 * WEIGHT_ONE

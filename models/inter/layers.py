@@ -117,9 +117,9 @@ def softened(planes: Floats, cells: Array) -> Floats:
 
 def _parted(picture: Floats, opacity: Floats) -> Layers:
     """What the person hides is guessed from the background around them."""
-    clear = cv2.erode((opacity < 0.1).astype(np.float32), np.ones((5, 5), np.uint8))
+    clear: Array = cv2.erode((opacity < 0.1).astype(np.float32), np.ones((5, 5), np.uint8))
     return Layers(
-        np.dstack([picture, opacity]), fill(picture, np.asarray(clear, np.float32)) if clear.any() else picture
+        np.dstack([picture, opacity]), fill(picture, clear) if clear.any() else picture
     )
 
 

@@ -1,11 +1,12 @@
 """Learning how faces move and change, from clips with landmarks. Needs PyTorch, for the scale predictor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from ..analysis.fitting import match_points
 from ..analysis.motion_search import MotionSearch, choose_blends
 from ..analysis.placing import fit_still, round_fit
 from ..analysis.quantiser import quantise
@@ -19,6 +20,7 @@ from ..arrays import Floats, Progress
 from ..entropy.context_model import sizes_of, step_size
 from ..inter.animation import Animation, Likeness
 from ..inter.context import INTER_FEATURES, InterContext
+from ..inter.frame import nothing
 from ..inter.motion import Motion
 from ..model import Model
 from .context_model import Case, train_context_model
@@ -26,8 +28,8 @@ from .layers import coefficients_of, initial_scale_predictor, learn_context_mode
 from .modes import Taper, localised, tapered_covariance
 from .pca import eigenmodes
 from .progress import counted
-from .shapes import most_visible
-from .stills import Example, subject_of
+from .shapes import learn_shapes, most_visible
+from .stills import CANDIDATE_SHAPE_MODES, Example, subject_of, take_textures
 
 Clip = Sequence[Example]  # about ten frames a second
 
@@ -38,8 +40,10 @@ STALE_SHARE = 0.25  # of a face mode's standard deviation: fine detail changes l
 LONG_LAG = 6  # frames; the modes must also span slow changes
 STILL_SHARE = 0.15  # of the variance: whole faces stand in for the speakers that the clips lack
 USUAL_QP = 19
-QPS = (11, 28)
-RESTART_ODDS = 12  # frames, in the runs that imitate a lossy link
+QPS = (13, 29)
+PACKET_FRAMES = 10  # in the runs that imitate a lossy link
+PART_LEADS = {10: 7, 30: 11, 70: 14}  # by frame: how much finer than the frames a part of the likeness is
+PART_WEIGHT = 5  # in frames
 ROUGHEST_ROUNDING = 0.02  # the next frame mends what rounding a mode spoils
 
 
@@ -50,6 +54,20 @@ def train_motion(
     draft = replace(model, motion=_draft_motion(model, generous))
     motion = _learn_motion(draft, *_watch_clips(draft, clips, progress), faces)
     return _with_scale_predictor(replace(model, motion=motion), clips, progress)
+
+
+def retrain_motion(
+    model: Model, portraits: Sequence[Example], clips: Sequence[Clip], progress: Progress | None = None
+) -> Motion:
+    """For a model whose face layer is finished. The portraits stand in for the speakers that the clips lack."""
+    frame, geometry = model.frame, model.geometry
+    generous = learn_shapes(np.array([portrait.landmarks for portrait in portraits]), CANDIDATE_SHAPE_MODES)[1]
+
+    def place(subject: Subject) -> Floats:
+        return match_points(frame, geometry, subject.points)
+
+    faces = take_textures(frame, geometry, model.face.canvas, portraits, place, progress).vectors
+    return train_motion(model, generous, clips, faces, progress)
 
 
 def _regions(frame: ShapeFreeFrame, canvas: Canvas) -> Floats:
@@ -121,27 +139,43 @@ def _learn_motion(model: Model, tracks: list[Floats], curvature: Floats, changes
 
 def _with_scale_predictor(model: Model, clips: Sequence[Clip], progress: Progress | None) -> Motion:
     """Code the clips at all sorts of qps, and train the scale predictor on what the quantiser was asked."""
-    random, cases, motion = np.random.default_rng(0), [], model.motion
+    random, motion = np.random.default_rng(0), model.motion
     assert motion
-    for number, clip in enumerate(counted(clips, "Coding clips", progress)):
-        usual, lossy, first = int(random.integers(*QPS)), number % 5 == 0, subject_of(model.frame, clip[0])
-        likeness = _likeness(model, first, usual - (2 if lossy else 6))
-        animation, context = Animation(model, likeness), InterContext(motion)
-        search = MotionSearch(animation, first)
-        for example in clip[1:]:
-            if lossy and random.integers(RESTART_ODDS) == 0:
-                animation, context = Animation(model, likeness), InterContext(motion, afresh=True)
-            subject, qp = subject_of(model.frame, example), usual + int(random.integers(-1, 2))
-            candidate = search.propose(animation, context, subject, search.fit(animation, subject, qp), qp)
-            cases.append(
-                Case(candidate.coefficients, qp, context.features(qp, candidate.inter.motion).astype(np.int16))
-            )
-            animation.apply(candidate.inter)
-            context.note(candidate.inter)
-    context_model = train_context_model(
-        motion.context_model, [cases[index] for index in random.permutation(len(cases))], 2000
-    )
-    return replace(motion, context_model=context_model)
+    cases = [
+        case
+        for number, clip in enumerate(counted(clips, "Coding clips", progress))
+        for case in _cases(model, clip, int(random.integers(*QPS)), number % 3 > 0, random)
+    ]
+    shuffled = [cases[index] for index in random.permutation(len(cases))]
+    return replace(motion, context_model=train_context_model(motion.context_model, shuffled, 2000))
+
+
+def _cases(model: Model, clip: Clip, usual_qp: int, lossy: bool, random: np.random.Generator) -> Iterator[Case]:
+    """Much as the video encoder goes about it: frames, and parts that bring the likeness to the usual look."""
+    first, layer = subject_of(model.frame, clip[0]), model.inter_layer
+    likeness = _likeness(model, first, usual_qp + 2 if lossy else usual_qp - 6)
+    animation, usual = Animation(model, likeness), likeness.texture
+    context, parts = InterContext(animation.motion, lossy), InterContext(animation.motion, afresh=True)
+    search = MotionSearch(animation, first)
+    for number, example in enumerate(clip[1:], 1):
+        if number in PART_LEADS:
+            qp = max(usual_qp - PART_LEADS[number] + int(random.integers(-1, 2)), 0)
+            aim = layer.analyse(usual - likeness.texture, parts.coded_count(qp))
+            case = Case(aim, qp, parts.features(qp, nothing()).astype(np.int16))
+            yield from [case] * PART_WEIGHT
+            part = quantise(layer.context_model, aim, qp, extra=case.extra)
+            parts.note_texture(qp, part.values)
+            likeness = replace(likeness, texture=likeness.texture + layer.combine(part.coefficients))
+            animation.recentre(likeness.texture)
+        subject, qp = subject_of(model.frame, example), usual_qp + int(random.integers(-1, 2))
+        fit = search.fit(animation, subject, qp)
+        if lossy and number % PACKET_FRAMES == 0:
+            animation, context = Animation(model, likeness), InterContext(animation.motion, afresh=True)
+        candidate = search.propose(animation, context, subject, fit, qp)
+        yield Case(candidate.coefficients, qp, context.features(qp, candidate.inter.motion).astype(np.int16))
+        animation.apply(candidate.inter)
+        context.note(candidate.inter)
+        usual = usual + (candidate.wanted - usual) / np.float32(number)
 
 
 def _with_change_modes(motion: Motion, face: Layer, changes: Floats, faces: Floats) -> Motion:
