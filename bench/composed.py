@@ -22,7 +22,7 @@ Frames = Sequence[Picture]
 
 @dataclass(frozen=True, eq=False)
 class Composed:
-    """`people` has, for each frame, 0 or 1 for the person at the subject's place, and nan while that is in doubt.
+    """`people` has, for each frame, the second person's share of the subject's place, or nan while heads overlap.
 
     `hidden` has the (x, y, radius) of each eye or mouth that is wholly covered.
     """
@@ -43,7 +43,7 @@ def dissolve(first: Frames, second: Frames, frames: int, tone: Callable[[Picture
     shares = np.clip((np.arange(BEFORE + frames + AFTER) + 1 - BEFORE) / frames, 0, 1)
     pairs = zip(looped(first, len(shares)), looped(second, len(shares)), shares, strict=True)
     mixed = [tone(np.asarray(cv2.addWeighted(old, 1 - share, new, share, 0), np.uint8)) for old, new, share in pairs]
-    return Composed(mixed, np.where(shares % 1, np.nan, shares), [[]] * len(mixed))
+    return Composed(mixed, shares, [[]] * len(mixed))
 
 
 def crossing(first: Frames, second: Frames) -> Composed:
