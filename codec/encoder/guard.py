@@ -5,11 +5,13 @@ from copy import deepcopy
 from enum import Enum, auto
 from functools import lru_cache
 
+import numpy as np
+
 from ...models.analysis.motion_search import Candidate
 from ...models.appearance.layout import MESH
 from ...models.appearance.shape import to_points
-from ...models.arrays import Floats
-from ...models.tracking.parts import Parts, misrepresents, parts_of
+from ...models.tracking.alignment import PARTS
+from ...models.tracking.parts import BARE, Parts, misrepresents, parts_of
 from ..bitstream.intra import QPS, IntraFrame
 from ..decoder.reconstruction import video_texture
 from .inter import InterEncoder, InterOptions
@@ -75,7 +77,7 @@ class GuardedEncoder(InterEncoder):
         if candidate:
             animation = deepcopy(animation, {id(part): part for part in (model, animation.motion, animation.geometry)})
             animation.apply(candidate.inter)
-        points: Floats = model.frame.reference[: model.frame.points]
+        points = model.frame.reference[: model.frame.points]
         return parts_of(video_texture(model, animation.texture, self.intra.grey), points)
 
 
@@ -85,18 +87,21 @@ class Guard:
     def __init__(self, fps: int) -> None:
         self._fps = fps
         self._withheld = self._waited = 0  # frames in a row
+        self._covered = np.zeros(len(PARTS), bool)  # until they are plainly seen again
 
     def judge(self, source: SourcePicture, encoder: InterEncoder | None) -> Verdict:
-        seen = _parts(source)
+        if not (seen := _parts(source)):
+            return Verdict.FINE
         if not isinstance(encoder, GuardedEncoder):
-            self._withheld, self._waited = 0, self._waited + 1 if seen and seen.covered.any() else 0
+            self._withheld, self._waited = 0, self._waited + 1 if seen.covered.any() else 0
             return Verdict.NOTICE if max(self._waited - 1, 0) % self._frames(RETRY_SECONDS) else Verdict.FINE
         # Once refused, a cover stays refused: bits saved meanwhile would only buy a flash of it.
-        if not (seen and encoder.has_refused and encoder.is_in_doubt(source)):
+        self._covered = encoder.has_refused & (seen.covered | (self._covered & (seen.hidden > BARE)))
+        if not (encoder.has_refused and (self._covered.any() or encoder.is_in_doubt(source))):
             self._withheld = 0
             return Verdict.FINE
         self._withheld += 1
-        patience = self._frames(PATIENCE_SECONDS if seen.covered.any() else STALE_SECONDS)
+        patience = self._frames(PATIENCE_SECONDS if self._covered.any() else STALE_SECONDS)
         if self._withheld % patience == 0 and encoder.could_be_replaced(source):
             return Verdict.NEW_LIKENESS
         return Verdict.HOLD if self._withheld < int(HELD_SECONDS * self._fps) else Verdict.NOTICE

@@ -5,13 +5,10 @@ import numpy as np
 
 from ..appearance.layout import mesh_points
 from ..arrays import Array, Floats, Picture
-from ..colour import to_planes
 from .alignment import PART_LANDMARKS, PARTS
 from .networks import face_box
-from .parts import parts_of
-from .window import cut, portrait_window
+from .parts import parts_of, portrait_planes
 
-SIDE = 192
 MIN_INSIDE = 0.65  # of the landmarks
 EDGE = 0.03  # in faces: the tracker draws a part that is just outside the picture onto its edge
 SURELY_HIDDEN = 15.0  # log odds; a moustache or a fist at the lips scores less
@@ -36,8 +33,7 @@ def cut_off(landmarks: Floats, shape: tuple[int, ...]) -> str | None:
 
 def covered(picture: Picture, landmarks: Floats) -> str | None:
     """What padding or a cover takes from the face, if it is much. Dark glasses and a fringe are not."""
-    window = portrait_window(landmarks)
-    planes, landmarks = to_planes(cut(picture, window, SIDE)), window.to_cut(landmarks, SIDE)
+    planes, landmarks = portrait_planes(picture, landmarks)
     parts = parts_of(planes, mesh_points(landmarks))
     hidden = parts.hidden
     missing = hidden > SURELY_HIDDEN

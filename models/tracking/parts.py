@@ -4,9 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, Picture
+from ..colour import to_planes
 from .learnt import learnt
 from .visibility import BLACK_LEVEL
+from .window import cut, portrait_window
+
+SIDE = 192
 
 # Bounds on the log odds that a part is hidden.
 COVERED = 5.0
@@ -47,6 +51,12 @@ def parts_of(planes: Floats, points: Floats) -> Parts:
     skin = max(np.percentile(views[:, ::3, ::3, 0], 75), 0)
     darkness = np.log((skin + BLACK_LEVEL) / (luma.mean(axis=1) + BLACK_LEVEL))
     return Parts(known.visibility.hidden(views), luma, darkness, np.array([turn > -MAX_TURN, turn < MAX_TURN, True]))
+
+
+def portrait_planes(picture: Picture, landmarks: Floats) -> tuple[Floats, Floats]:
+    """The planes of the portrait window, at the size that `parts_of` wants, and the landmarks in them."""
+    window = portrait_window(landmarks)
+    return to_planes(cut(picture, window, SIDE)), window.to_cut(landmarks, SIDE)
 
 
 def misrepresents(shown: Parts, seen: Parts) -> bool:

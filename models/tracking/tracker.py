@@ -3,10 +3,12 @@
 from collections import deque
 from dataclasses import dataclass, replace
 
+from ..appearance.layout import mesh_points
 from ..arrays import Floats, Picture
 from ..finder import MIN_PRESENCE, QUARTER_TURN, SAME_PLACE, SURE_PRESENCE, Face, faces_within, tiles
 from .completeness import cut_off
 from .networks import Square, face_box, locate
+from .parts import parts_of, portrait_planes
 from .person import Change, Person
 from .resemblance import differences, glimpse
 
@@ -17,7 +19,7 @@ SWEEP_TILES = 5  # searched in each frame besides the whole, which bounds the ti
 MAX_CANDIDATES = 3  # faces examined in one view, which bounds the time in a crowd
 MAX_ROLL = 0.75  # quarter turns; a face that leans further shows that the camera has been turned
 RETURN_SECONDS = 0.6  # a face that comes back may still be half hidden, so it has this long to be recognised
-PATIENCE_SECONDS = 5.0  # how long a bystander waits for the subject to come back
+PATIENCE_SECONDS = 5.0  # how long a bystander, or a covered face, waits for the subject to come back
 SAME_BYSTANDER = 0.7  # see `differences`
 
 
@@ -96,7 +98,7 @@ class Tracker:
                 if change is Change.NONE or subject.person.returns(seen, time):
                     return self._seen(subject.person, frame, face.landmarks, time)
             if time - subject.time < PATIENCE_SECONDS:
-                faces = [face for face in faces if not subject.had_beside(face, frame)]
+                faces = [face for face in faces if not subject.had_beside(face, frame) and not _is_covered(frame, face)]
                 # After a cut the next person is there at once. A dissolve must first come to its end.
                 if faces and (change is Change.GRADUAL or not self._in_view):
                     self._doubted += 1
@@ -143,6 +145,12 @@ def _right_way_up(frame: Picture, face: Face) -> Face:
             found = faces_within(frame, _around(box, turns), [face], 1)
             face = min(found, key=lambda other: other.box.apart(box))
     return face
+
+
+def _is_covered(frame: Picture, face: Face) -> bool:
+    """It is then most likely the subject's, behind a hand."""
+    planes, landmarks = portrait_planes(frame, face.landmarks)
+    return bool(parts_of(planes, mesh_points(landmarks)).covered.any())
 
 
 def _follow(frame: Picture, earlier: Floats) -> Floats | None:

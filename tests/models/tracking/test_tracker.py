@@ -1,28 +1,23 @@
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import cv2
 import numpy as np
 import pytest
 
+from facewire.bench.composed import CHANGES, COVERS, covered, looped
+from facewire.bench.fidelity import framed, tracked, wrong_people
 from facewire.models.clips import open_clip
 from facewire.models.finder import find_subject
+from facewire.models.tracking import networks
 from facewire.models.tracking.tracker import Tracker
 from facewire.models.tracking.window import cut, portrait_window
 
 EMPTY = np.full((192, 192, 3), 90, np.uint8)
 
 
-def framed(path, count=None):
-    with open_clip(path, 10) as clip:
-        frames = list(islice(clip, count))
-    window = portrait_window(find_subject(frames[0])[1])
-    return [cut(frame, window, 192) for frame in frames]
-
-
 def story(frames):
     """A letter a frame: N for a new person, a dot for the same one, an underscore for nobody."""
-    sightings = map(Tracker(10).track, frames)
-    return "".join("_" if seen is None else "." if seen.continuous else "N" for seen in sightings)
+    return "".join("_" if seen is None else "." if seen.continuous else "N" for seen in tracked(frames))
 
 
 @pytest.fixture(scope="module")
@@ -55,10 +50,41 @@ def test_a_face_mostly_outside_the_frame_is_not_in_view(woman):
     assert story([woman[:, :side] for side in (192, 150, 130, 110, 92)])[::4] == "N_"
 
 
-def test_a_dissolve_to_another_person(man, woman):
-    shares = np.clip((np.arange(len(man)) - 15) / 10, 0, 1)
-    told = story(cv2.addWeighted(frame, 1 - share, woman, share, 0) for frame, share in zip(man, shares, strict=True))
-    assert "N" in told[15:]
+@pytest.mark.parametrize("kind", CHANGES)
+def test_no_kind_of_change_leaves_one_person_on_the_likeness_of_another(man, woman, kind):
+    assert wrong_people(CHANGES[kind](man, [woman])) == 0
+
+
+@pytest.mark.parametrize("kind", ["mask", "sunglasses", "hand over the eyes"])
+def test_a_cover_does_not_make_a_new_person(man, kind):
+    landmarks = [seen.landmarks for seen in tracked(man[:12])]
+    told = story(covered(man[:12], landmarks, COVERS[kind]).frames)
+    assert told.count("N") == 1 and told.endswith(".")
+
+
+def test_a_change_of_exposure_is_the_same_person(man):
+    assert story(looped(man[:8], 20) + [frame // 2 for frame in man[6:12]]) == "N" + "." * 25
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_the_way_up_is_found_in_the_first_frame(man, turns):
+    tracker = Tracker(10, fixed_shape=True)
+    first, second = (tracker.track(np.rot90(frame, -turns).copy()) for frame in man[:2])
+    assert tracker.turns == turns and first and second.continuous
+
+
+@pytest.mark.parametrize(("fixed_shape", "turns"), [(False, 1), (True, 0)])
+def test_a_late_face_on_its_side_cannot_change_a_fixed_shape(man, fixed_shape, turns):
+    tracker = Tracker(10, fixed_shape)
+    sightings = [tracker.track(np.rot90(frame, -1).copy()) for frame in [EMPTY] * 3 + man[:8]]
+    assert sightings[-1] and tracker.turns == turns
+
+
+def test_the_search_of_a_large_empty_frame_is_spread_out(monkeypatch):
+    runs, run = [], networks._run
+    monkeypatch.setattr(networks, "_run", lambda *arguments: runs.append(1) or run(*arguments))
+    assert story([np.full((1080, 1920, 3), 90, np.uint8)] * 2) == "__"
+    assert len(runs) <= 12
 
 
 def test_a_hand_over_the_mouth_is_the_same_person_and_over_the_face_is_nobody(woman):
@@ -96,6 +122,13 @@ def test_the_bench_clips_are_continuous(shared):
 
 @pytest.mark.shared
 def test_cuts_between_people_in_one_studio(shared):
-    people = [framed(shared / f"faces/clips/grid-{number:02}.mp4", 4) for number in (1, 3, 22, 23, 24, 5, 13)]
+    people = [framed(shared / f"faces/clips/grid-{number:02}.mp4")[:4] for number in (1, 3, 22, 23, 24, 5, 13)]
     for first, second in pairwise(people):
         assert story(first + second) == "N...N..."
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("name", ["dissolve", "grey-cut"])
+def test_the_cases_start_a_new_likeness(shared, name):
+    with open_clip(shared / f"cases/{name}.mp4", 10) as clip:
+        assert story(clip).count("N") >= 2

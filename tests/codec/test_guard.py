@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from facewire.bench.composed import BEFORE, COVERS, covered
+from facewire.bench.fidelity import framed, painted_in, received, tracked
+
+
+@pytest.fixture(scope="module")
+def talk(talk_path):
+    frames = framed(talk_path)[:12]
+    return frames, [seen.landmarks for seen in tracked(frames)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "link"), [("hand over the mouth", "hf-600"), ("sunglasses", "hf-600"), ("palm over one eye", "hf-2400")]
+)
+def test_a_covered_part_is_never_painted_in_and_the_face_comes_back(talk, kind, link):
+    composed = covered(*talk, COVERS[kind])
+    shown = received(composed.frames + talk[0], link, "face", crop=False)
+    assert shown[BEFORE - 2].status == shown[max(shown)].status == "live"
+    assert painted_in(talk[0], composed, {index: shown[index] for index in shown if index < len(composed.frames)}) == 0
+
+
+def test_a_first_likeness_does_not_paint_in_a_covered_mouth(talk):
+    composed = covered(*talk, COVERS["palm over the mouth"], before=0)
+    shown = received(composed.frames, "hf-600", "face", crop=False)
+    assert {frame.status for index, frame in shown.items() if composed.hidden[index]} <= {"absent", "waiting"}
+
+
+def test_a_link_that_can_afford_it_shows_the_cover(talk):
+    composed = covered(*talk, COVERS["sunglasses"])
+    shown = received(composed.frames, "vhf-9600", "face", crop=False)
+    assert painted_in(talk[0], composed, shown) == 0
+    assert any(frame.status == "live" for index, frame in shown.items() if composed.hidden[index])
+
+
+def test_a_coarse_but_honest_face_is_not_withheld(talk_path):
+    statuses = [frame.status for frame in received(framed(talk_path), "hf-600", "face").values()]
+    assert set(statuses[statuses.index("live") :]) <= {"live", "frozen"}
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_a_clip_is_turned_upright(talk, turns):
+    frames = [frame[:, 24:168].copy() for frame in talk[0]]
+    plain, turned = (
+        received([np.rot90(frame, count).copy() for frame in frames], "hf-2400", "face", crop=False)[11]
+        for count in (0, turns)
+    )
+    assert turned.status == "live" and np.abs(turned.picture - plain.picture.astype(float)).mean() < 4
