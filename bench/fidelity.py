@@ -136,7 +136,7 @@ def honest(files: Sequence[Path], links: Sequence[str], region: Region) -> None:
         for link in links:
             statuses = [frame.status for frame in received(frames, link, region).values()]
             later = statuses[statuses.index("live") :] if "live" in statuses else statuses
-            counts.append(later.count("absent") + later.count("waiting"))
+            counts.append(len(later) - later.count("live") - later.count("frozen"))
         totals += counts
         if any(counts[1:]):
             click.echo(f"{path.name}: {counts}")

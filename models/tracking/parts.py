@@ -15,6 +15,7 @@ SIDE = 192
 # Bounds on the log odds that a part is hidden.
 COVERED = 5.0
 COVERED_ALONE = 10.0  # for one eye without the other, which a fringe or a shadow may dim
+SHOWN_COVERED = 2.0  # with less, a ghost of the part shows through the coded cover
 BARE = -3.0
 MAX_TURN = 0.3  # the sine of a turn beyond which the nose hides the far eye
 MAX_DARKENING = 0.6  # the logarithm of how much darker eyes may be in one picture than in the other
@@ -65,7 +66,7 @@ def misrepresents(shown: Parts, seen: Parts) -> bool:
     correlation = (first * second).mean(axis=1) / np.sqrt(
         (first.var(axis=1) + NOISE**2) * (second.var(axis=1) + NOISE**2)
     )
-    invented = seen.covered & (shown.hidden < 0)
+    invented = seen.covered & (shown.hidden < SHOWN_COVERED)
     stale = shown.covered & (seen.hidden < BARE)
     darkening = (seen.darkness - shown.darkness)[:2]
     dark_glasses = darkening.min() > MAX_DARKENING or darkening.max() < -MAX_DARKENING

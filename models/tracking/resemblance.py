@@ -47,9 +47,9 @@ def head_levels(face: MeanFace, frame: Picture, landmarks: Floats) -> Floats:
     return np.asarray(cv2.transform(np.log(head.astype(np.float32) + BLACK_LEVEL), TO_LEVELS), np.float32)
 
 
-def differences(earlier: Glimpse, now: Glimpse) -> tuple[Floats, Floats]:
+def differences(earlier: Glimpse, now: Glimpse, one_half: float = ONE_HALF) -> tuple[Floats, Floats]:
     """How unlike the heads are, about 1 for strangers, and how far the head has turned. `earlier` may be a stack."""
     apart = 1 - (earlier.vectors * now.vectors).sum(axis=-1)
     colour = np.abs(earlier.colouring - now.colouring).sum(axis=-1)
-    unlike = np.minimum(apart.mean(axis=-1), apart.min(axis=-1) + ONE_HALF) + colour
+    unlike = np.minimum(apart.mean(axis=-1), apart.min(axis=-1) + one_half) + colour
     return unlike, np.linalg.norm(earlier.facing - now.facing, axis=-1)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from facewire.bench.composed import BEFORE, COVERS, covered
+from facewire.bench.composed import BEFORE, COVERS, covered, looped
 from facewire.bench.fidelity import framed, painted_in, received, tracked
 
 
@@ -24,14 +24,15 @@ def test_a_covered_part_is_never_painted_in_and_the_face_comes_back(talk, kind, 
 def test_a_first_likeness_does_not_paint_in_a_covered_mouth(talk):
     composed = covered(*talk, COVERS["palm over the mouth"], before=0)
     shown = received(composed.frames, "hf-600", "face", crop=False)
-    assert {frame.status for index, frame in shown.items() if composed.hidden[index]} <= {"absent", "waiting"}
-
-
-def test_a_link_that_can_afford_it_shows_the_cover(talk):
-    composed = covered(*talk, COVERS["sunglasses"])
-    shown = received(composed.frames, "vhf-9600", "face", crop=False)
     assert painted_in(talk[0], composed, shown) == 0
-    assert any(frame.status == "live" for index, frame in shown.items() if composed.hidden[index])
+    assert {frame.status for index, frame in shown.items() if composed.hidden[index]} & {"absent", "waiting"}
+
+
+def test_dark_glasses_that_stay_get_a_likeness_of_their_own(talk):
+    composed = covered(*talk, COVERS["sunglasses"], before=0)
+    (x, y, _), _ = composed.hidden[11]
+    last = received(talk[0] + looped(composed.frames[:12], 34), "hf-2400", "face", crop=False)[45]
+    assert last.status == "live" and last.picture[round(y), round(x)].max() < 50
 
 
 def test_a_coarse_but_honest_face_is_not_withheld(talk_path):

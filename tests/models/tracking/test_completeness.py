@@ -24,7 +24,7 @@ def test_a_face_that_the_edge_cuts_is_refused(portrait, places, side, missing):
         "left": np.s_[:, x[INNER_CORNERS[0]] :],
         "right": np.s_[:, : x[INNER_CORNERS[1]]],
     }
-    with pytest.raises(PartialFaceError, match=f"cut off by the picture's edge: its {missing} is missing"):
+    with pytest.raises(PartialFaceError, match=f"face is .*: its {missing} is missing"):
         find_subject(portrait[kept[side]].copy())
 
 
