@@ -19,7 +19,8 @@ SWEEP_TILES = 5  # searched in each frame besides the whole, which bounds the ti
 MAX_CANDIDATES = 3  # faces examined in one view, which bounds the time in a crowd
 MAX_ROLL = 0.75  # quarter turns; a face that leans further shows that the camera has been turned
 RETURN_SECONDS = 0.6  # a face that comes back may still be half hidden, so it has this long to be recognised
-PATIENCE_SECONDS = 5.0  # how long a bystander, or a covered face, waits for the subject to come back
+PATIENCE_SECONDS = 5.0  # how long a bystander waits for the subject to come back
+COVERED_SECONDS = 2.5  # and how long a covered face does
 SAME_BYSTANDER = 0.7  # see `differences`
 
 
@@ -93,12 +94,15 @@ class Tracker:
         if subject:
             for face in faces:
                 seen = glimpse(frame, face.landmarks)
-                if self._in_view and change is not Change.GRADUAL and face.box.apart(face_box(subject.landmarks)) < 1:
+                is_near = self._in_view and face.box.apart(face_box(subject.landmarks)) < 1
+                if is_near and change is not Change.GRADUAL:
                     change = subject.person.follow(seen, time)
-                if change is Change.NONE or subject.person.returns(seen, time):
+                if change is Change.NONE if is_near else subject.person.returns(seen, time):
                     return self._seen(subject.person, frame, face.landmarks, time)
+            if time - subject.time < COVERED_SECONDS:
+                faces = [face for face in faces if not _is_covered(frame, face)]
             if time - subject.time < PATIENCE_SECONDS:
-                faces = [face for face in faces if not subject.had_beside(face, frame) and not _is_covered(frame, face)]
+                faces = [face for face in faces if not subject.had_beside(face, frame)]
                 # After a cut the next person is there at once. A dissolve must first come to its end.
                 if faces and (change is Change.GRADUAL or not self._in_view):
                     self._doubted += 1
