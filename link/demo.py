@@ -4,6 +4,7 @@ import itertools
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
@@ -30,6 +31,7 @@ from .stream import Stream
 
 _TICK = 0.05
 _BETWEEN_PHOTOS = 3.0
+_SLOW_SECONDS = 1.0
 
 Watcher = Callable[["Session | None", Picture, Samples | None], object]  # gets None for a picture that is being sent
 
@@ -53,6 +55,7 @@ class Session:
         self.has_voice = source.has_sound and not self.sends_photos and carries_voice(profile)
         self.stream: Stream | None = None  # the one that last put something on the screen
         self.note = "starting"
+        self.chosen = time.monotonic()
         self.photo_sent = self.next_photo = math.inf
 
 
@@ -116,7 +119,7 @@ class Demo:
     def summary(self) -> dict[str, Any]:
         """Of the present link."""
         ended, session = min(self._ended, time.monotonic()), self.session
-        figures = session.meter.summary(max(ended - (self.started or ended), _TICK))
+        figures = session.meter.summary(max(ended - max(self.started or ended, session.chosen), _TICK))
         return {"link": session.profile.name, "voice": session.has_voice, **figures}
 
     def _run(self) -> None:
@@ -174,11 +177,15 @@ class Demo:
         encoder = VideoEncoder(**asdict(plan), voice=voice, region=self._region, model=self._model)
         own_delay = profile.latency + profile.airtime(plan.max_packet + sender.framing.overhead)
         sound = ", with voice" if voice else "; too slow for voice" * self._source.has_sound
-        session.note = f"video at {plan.fps} frames/s{sound}"
+        note = session.note = f"video at {plan.fps} frames/s{sound}"
+        recent: deque[float] = deque(maxlen=2 * plan.fps)
 
         def on_frame(index: int, picture: Picture, captured: float) -> None:
             self._tell(None, picture)
             if index:  # the first frame may have waited for the compiler
+                recent.append(captured)
+                is_slow = captured - recent[0] > len(recent) / plan.fps + _SLOW_SECONDS
+                session.note = note + "; this machine is not keeping up" * is_slow
                 self.started = self.started or captured - 1 / plan.fps
             settled = index >= SETTLING * plan.fps
             session.meter.captured(sender.framing.stream, index, captured, own_delay if settled else None)

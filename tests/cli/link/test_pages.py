@@ -130,6 +130,23 @@ def test_the_inbox_follows_calls_and_files_as_they_come_and_stop(browser, find):
     assert not find("#sound").is_enabled()
 
 
+def test_a_call_is_heard_once_the_sound_is_on(browser, find):
+    def hear_more():
+        receiver.hear(call_packets(call(voice=True, caption="Base"), end=True), later=5)
+        return browser.execute_script("return loudest") > 0.02
+
+    with closing(Unattended(None)) as receiver, receiver.inbox.serve(0) as url:
+        browser.get(url)
+        wait_for(lambda: find("#empty").text)
+        browser.execute_script("""window.loudest = 0;
+            AudioBufferSourceNode.prototype.start = function () {
+                loudest = Math.max(loudest, ...this.buffer.getChannelData(0));
+            };""")
+        assert not hear_more()
+        find("#sound").click()
+        wait_for(hear_more)
+
+
 def test_a_link_on_another_page_opens_the_inbox(browser, find):
     with closing(Unattended(None)) as receiver, receiver.inbox.serve(0) as url:
         with serve_page({"/": lambda: Reply(f'<a href="{url}">inbox</a>'.encode())}) as other:
@@ -165,7 +182,7 @@ def test_the_demos_page_follows_its_controls(browser, find, talk_path):
         assert figure(1)[:2] == ["Link's rate", f"{PROFILES['lora-longfast'].net_rate:.0f} bit/s"]
 
         pick("hf-600", "iridium-sbd", "vhf-9600")
-        wait_for(lambda: find("#sent p").text == "video at 15 frames/s" and find("#percent").text == "2%")
+        wait_for(lambda: "video at 15 frames/s" in find("#sent p").text and find("#percent").text == "2%")
         find("#loss").send_keys(Keys.END)
         wait_for(lambda: find("#percent").text == "60%" and demo.session.radio.profile.loss == 0.6)
         find("#cut").click()
