@@ -8,11 +8,10 @@ from pathlib import Path
 
 from .. import codec
 from ..channel.endpoint import Endpoint, open_endpoint
-from ..channel.packets import Framing
 from ..channel.profile import Profile
 from ..channel.profiles import load_profile
 from ..channel.sealing import read_key
-from ..channel.senders import FileSender, LiveSender
+from ..channel.senders import LiveSender
 from ..channel.transports import Route
 from ..models.arrays import Picture
 from ..models.model import Model
@@ -20,7 +19,7 @@ from .calling.call import Call
 from .calling.live import run_live
 from .calling.sources import ClipSource, LiveSource
 from .events import Event
-from .live import Shot, listen, send_call, transmit
+from .live import Shot, file_sender, listen, send_call, transmit
 from .plan import plan_video, still_budget
 from .receiver import Receiver
 
@@ -120,12 +119,3 @@ class Link:
         sender = file_sender(data, end.profile, end.framing, model=self.model)
         transmit(sender, end.transport)
         return sender.acknowledged
-
-
-def file_sender(
-    data: bytes, profile: Profile, framing: Framing, *, expect_loss: float | None = None, model: Model | None = None
-) -> FileSender:
-    facts = codec.describe(data, model=model)  # spend no airtime on what nobody could decode
-    is_still, is_shipped = facts["kind"] == "still", facts["model"] != "own"
-    # A receiver without the sender's own model could not tell a tag from the still.
-    return FileSender(data, profile, framing, expect_loss=expect_loss, checks_itself=is_still, tagged=is_shipped)

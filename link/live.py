@@ -40,7 +40,7 @@ def transmit(sender: Sender, transport: Transport, stopped: Callable[[], bool] =
     while not sender.done and not stopped():
         if data := sender.poll(time.monotonic()):
             transport.send(data)
-        elif answer := transport.receive(_until(sender.wake_time, _TICK)):
+        elif answer := transport.receive(until(sender.wake_time, _TICK)):
             sender.hear(answer.data)
 
 
@@ -97,7 +97,7 @@ def _paced(shots: Iterable[Shot], fps: int, sender: Sender, perishable: bool) ->
                 yield shot, None
                 continue
             due = now + max(excess, 0)
-        time.sleep(_until(due, math.inf))
+        time.sleep(until(due, math.inf))
         yield shot, min(due, now) if perishable else due
 
 
@@ -112,7 +112,7 @@ def listen(
     """The receiver's events, until it has accepted nothing for `idle` seconds. Junk counts as silence."""
     heard = time.monotonic()
     while not stopped() and time.monotonic() < heard + idle:
-        datagram, accepted = transport.receive(_until(receiver.wake_time, _LISTEN_TICK)), receiver.accepted
+        datagram, accepted = transport.receive(until(receiver.wake_time, _LISTEN_TICK)), receiver.accepted
         answer = datagram and receiver.push(datagram.data, time.monotonic(), datagram.origin)
         yield from receiver.poll(time.monotonic())
         if datagram and answer and ack:  # only now that the caller has saved the file
@@ -121,5 +121,6 @@ def listen(
             heard = time.monotonic()
 
 
-def _until(moment: float, most: float) -> float:
+def until(moment: float, most: float) -> float:
+    """The seconds to wait for a moment of the monotonic clock."""
     return min(max(moment - time.monotonic(), 0.0), most)

@@ -4,17 +4,21 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from ..codec import Frame
 from ..models.arrays import Picture
 
 STALE_SECONDS = 1.0
 MAX_QUEUED_SECONDS = 2.0
 _JITTER_SECONDS = 4.0  # the delay suits the slowest packet of this long
-_CATCH_UP = 0.15  # of a frame's time, by which a silent frame may be hurried
+_MUTE_CATCH_UP = 0.15  # of a frame's time, by which it may be hurried
+_HUSHED_CATCH_UP = 0.5  # more, since speech leaves few frames to do it in
+_HUSHED = 1000  # a sample's size; speech peaks near 15000
 
 
 class PlayoutBuffer:
-    """Frame i is due at i / fps + an offset, which jumps up when a packet is late, and sinks back during silence."""
+    """Frame i is due at i / fps + an offset, which jumps up when a packet is late, and sinks back between words."""
 
     def __init__(self) -> None:
         self.picture: Picture | None = None
@@ -33,11 +37,11 @@ class PlayoutBuffer:
         return "stale" if is_stale else self._status
 
     def queue(self, frames: Sequence[Frame], fps: float, now: float) -> None:
-        """One packet's frames. Silent ones before its first live frame stand for time that has already passed."""
+        """One packet's frames. Mute ones before its first live frame stand for time that has already passed."""
         playable = [frame for frame in frames if frame.status != "frozen" or _is_audible(frame)]
         if not playable:
             return
-        first = next((frame for frame in playable if frame.status == "live" or _is_audible(frame)), playable[-1])
+        first = next((frame for frame in playable if frame.status == "live" or frame.sound is not None), playable[-1])
         self._interval = 1 / fps
         transit = now - first.index * self._interval
         self._transits.append((now, transit))
@@ -71,14 +75,20 @@ class PlayoutBuffer:
                 # Where decoding is slower than the clip, the clip waits: the caller has a link to attend to.
                 self._offset = max(self._offset, now - frame.index * self._interval - self._interval / 2)
                 self._queue.append(following)
-            elif self._transits and not _is_audible(frame):
+            elif self._transits:
                 needed = max(transit for _, transit in self._transits)
-                self._offset -= min(max(self._offset - needed, 0), _CATCH_UP * self._interval)
+                self._offset -= min(max(self._offset - needed, 0), _catch_up(frame) * self._interval)
             self._schedule()
         return due
 
     def _schedule(self) -> None:
         self.wake_time = self._offset + self._queue[0].index * self._interval if self._queue else math.inf
+
+
+def _catch_up(frame: Frame) -> float:
+    if frame.sound is None:
+        return _MUTE_CATCH_UP
+    return _HUSHED_CATCH_UP if np.all(np.abs(frame.sound.astype(int)) < _HUSHED) else 0.0
 
 
 def _is_audible(frame: Frame) -> bool:

@@ -26,6 +26,7 @@ from .station import Station
 
 KEPT_STREAMS = 100  # in memory; a folder keeps all
 _KEPT_BYTES = 2 << 20  # of each: two hours at 2400 bit/s
+_SIGNAL_SECONDS = 2.0
 _OUR_FILE = re.compile(r"face-\d+(\.face|\.png|\.mp4)")
 
 
@@ -119,7 +120,10 @@ class Inbox:
 def _arriving(stream: Stream, now: float) -> Entry:
     transmission = stream.transmission
     figures = {"pieces": transmission.pieces, "packets": transmission.packets, "lost": transmission.lost}
-    return entry_of(stream, status=stream.status(now), has_voice=stream.has_voice, **figures)
+    status = stream.status(now)
+    if status == "stale" and now - transmission.heard < _SIGNAL_SECONDS:
+        status = "frozen"
+    return entry_of(stream, status=status, has_voice=stream.has_voice, **figures)
 
 
 def _remembered(kept: _Kept) -> Entry:

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ...channel.transports import Transport
 from ..events import Event
+from ..live import until
 from .call import Call
-from .sources import Source, until
+from .sources import Source
 
 _TICK = 0.1
 _LAST_WORD_SECONDS = 5.0  # for which a call whose clip has run out waits for more from the far end

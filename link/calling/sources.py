@@ -10,7 +10,7 @@ from typing import Protocol
 
 from ...models.arrays import Picture
 from ...models.media.sound import Samples
-from ..live import Shot
+from ..live import Shot, until
 from .call import Call
 
 MAX_LATE_PICTURE = 0.15  # seconds; on a machine that cannot keep up, pictures go first, but never all
@@ -19,10 +19,6 @@ TURN_SECONDS = 8.0
 _GONE_SECONDS = 1.5  # without a frame, after which a live source has paused
 _TICK = 0.05
 _TURNAROUND = 0.5  # for the far end to notice that a turn is over
-
-
-def until(moment: float, most: float) -> float:
-    return min(max(moment - time.monotonic(), 0.0), most)
 
 
 class Source(Protocol):

@@ -7,7 +7,7 @@ from facewire.codec import Frame
 from facewire.link.playout import PlayoutBuffer
 
 PICTURE = np.zeros((2, 2, 3), np.uint8)
-SPEECH, SILENCE = np.ones(800, np.int16), np.zeros(800, np.int16)
+SPEECH, HUSH = np.full(800, 9000, np.int16), np.full(800, 50, np.int16)
 
 
 def frames(indexes, status="live", sound=None):
@@ -38,13 +38,15 @@ def test_uneven_packets_play_evenly_once_the_slowest_is_known():
 
 def test_the_delay_sinks_again_but_speech_is_never_hurried():
     delays = [2.0, 1.6, 1.2] + [1.0] * 40
-    silent, speaking = (play(packets(delays, sound=sound)) for sound in (SILENCE, SPEECH))
-    assert silent[210] == pytest.approx(22)
+    mute, hushed, speaking = (play(packets(delays, sound=sound)) for sound in (None, HUSH, SPEECH))
+    assert (mute[210], hushed[100]) == pytest.approx((22, 11))
     assert np.diff(list(speaking.values())) == pytest.approx(0.1)
 
 
-def test_sound_is_played_with_no_face_in_view():
-    assert list(play(packets([1.0] * 3, status="absent", sound=SPEECH))) == list(range(15))
+def test_sound_is_played_without_a_gap_with_no_face_in_view():
+    silent = frames(range(3), "absent", 0 * SPEECH)
+    shown = play({1.0: silent + frames([3, 4], "absent", SPEECH), 1.5: frames(range(5, 10), "absent", SPEECH)})
+    assert np.diff([shown[index] for index in range(10)]) == pytest.approx(0.1)
 
 
 def test_what_was_lost_adds_no_delay():

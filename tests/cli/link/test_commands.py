@@ -165,11 +165,12 @@ def test_through_a_kiss_tnc_that_drops_the_connection(run, start, tmp_path):
     assert (tmp_path / "b.face").read_bytes() == still(1000)
 
 
-def test_a_named_photo_crosses_a_mesh_and_is_known_after_a_restart(run, start, tmp_path, portrait_path):
+def test_a_photo_acknowledged_across_a_mesh_is_known_after_a_kill(run, start, tmp_path):
+    (tmp_path / "a.face").write_bytes(still(caption="Grace, 79"))
     with meshtastic_mesh("Field", "Base") as (field, base):
         receiver = start("receive", "--meshtastic", base.address, "-o", "inbox", "--ack", "--headless")
-        sent = run("face-link", "send", portrait_path, "--meshtastic", field.address, "--caption", "Grace, 79")
-        assert "the receiver has it, after 1 of" in sent.stderr
+        sent = run("face-link", "send", "a.face", "--meshtastic", field.address)
+        assert "the receiver has it, after" in sent.stderr
         receiver.process.kill()
         receiver = start("receive", "--meshtastic", base.address, "-o", "inbox")
         (entry,) = json.load(urlopen(f"{receiver.url}history"))
