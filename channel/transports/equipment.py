@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from typing import Any
 
@@ -134,5 +134,8 @@ class Equipment(ABC):
             except ValueError as error:
                 refusal = error
             self._outbox.popleft()
-            if taken.set_running_or_notify_cancel():
-                taken.set_exception(refusal) if refusal else taken.set_result(None)
+            with suppress(InvalidStateError):  # its sender has given up
+                if refusal:
+                    taken.set_exception(refusal)
+                else:
+                    taken.set_result(None)
