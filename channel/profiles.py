@@ -28,11 +28,11 @@ def _ax25(bitrate: int, bundle: int) -> Profile:
     )  # fmt: skip
 
 
-def _freedv(mode: str, payload: int, seconds: float, loss: float) -> Profile:
-    source = "codec2's README_data.md: payload, frame time, loss on a poor multipath channel; the rest assumed"
+def _freedv(mode: str, payload: int, seconds: float, loss: float, burst: float) -> Profile:
+    source = "face-bench modems: payload, time, and loss and bursts on a poor multipath channel; the rest assumed"
     return Profile(
         f"freedv-{mode}", source, 8 * payload / seconds, payload, fixed_frames=True, packet_time=0.22, key_up=0.2,
-        tail=0.1, propagation=0.01, half_duplex=True, turnaround=0.2, loss=loss,
+        tail=0.1, propagation=0.01, half_duplex=True, turnaround=0.2, loss=loss, burst=burst,
     )  # fmt: skip
 
 
@@ -52,7 +52,7 @@ _BUILT_IN = (
         bandwidth=250000, preamble_symbols=16,
     ),
     Profile(
-        "meshcore", "MeshCore's narrow preset for Europe, with the duty cycle of EU868; loss assumed", max_packet=163,
+        "meshcore", "openhop-core: datagram and header; the narrow preset, duty cycle and loss assumed", max_packet=163,
         overhead=18, half_duplex=True, duty_cycle=0.1, queue=16, loss=0.1, spreading_factor=8, bandwidth=62500,
         coding_rate=8, preamble_symbols=16,
     ),
@@ -60,9 +60,9 @@ _BUILT_IN = (
         "iridium-sbd", "vendors' pages: 340 bytes from a small modem but 270 toward it, in 5 to 20 s", 2400, 270,
         packet_time=10, propagation=5, half_duplex=True,
     ),
-    _freedv("datac1", 510, 4.18, 0.08),
-    _freedv("datac3", 126, 3.19, 0.26),
-    _freedv("datac4", 54, 5.17, 0.1),
+    _freedv("datac1", 510, 4.18, loss=0.14, burst=1.15),
+    _freedv("datac3", 126, 3.19, loss=0.26, burst=1.32),
+    _freedv("datac4", 54, 5.17, loss=0.14, burst=1.11),
 )  # fmt: skip
 PROFILES = {profile.name: profile for profile in _BUILT_IN}
 
