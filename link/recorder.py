@@ -182,8 +182,8 @@ class _Files:
 
     def append_video(self, video: DecodedVideo) -> None:
         self.append_frames(video, video.fps)
-        if video.problems and self.stream.kind == "recording":
-            self.stream.problem = "; ".join(video.problems)
+        if self.stream.kind == "recording":  # only now is all of it known
+            self.stream.caption, self.stream.problem = video.caption, "; ".join(video.problems) or None
 
     def append_frames(self, frames: Iterable[Frame], fps: int) -> None:
         for frame in frames:
