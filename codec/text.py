@@ -6,7 +6,7 @@ import re
 
 from .errors import StreamError
 
-_LABEL = re.compile(r"\A\s*[^\n]{0,200}:(?:[\w/+.-]*;base64,)?")  # "QR-Code:", "Ann:" or a data URL's
+_LABEL = re.compile(r"\A\s*+[^\n]{0,200}:(?:[\w/+.-]*;base64,)?")  # "QR-Code:", "Ann:" or a data URL's
 _SCANNER_SUMMARY = re.compile(r"^scanned \d+ barcode symbols.*", re.MULTILINE)  # zbarimg's
 _MAX_FOREIGN_SHARE = 0.3  # of a text's characters; over half of a binary stream's bytes are not printable
 

@@ -22,7 +22,7 @@ STRANGERS_NAMED = 0.02  # the share that the threshold is set to let through, at
 PHOTO_THRESHOLD = 0.8  # against a single photo, with which a stranger may share the pose, the light and the camera
 MAX_THRESHOLD = 0.95
 FOLDS = 20
-MIN_PEOPLE_TO_CALIBRATE = 4  # people
+MIN_PEOPLE_TO_CALIBRATE = 4
 
 
 @dataclass(frozen=True)

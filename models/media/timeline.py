@@ -11,8 +11,8 @@ from av.container import InputContainer
 from .containers import own_rate
 
 MAX_GAP = 600  # seconds that one frame may stay on screen; more is a broken timestamp
-_REORDERING = 32  # packets are stored out of order, but by fewer than this
 MAX_BROADCAST_GAP = 10  # the same in MPEG-TS and its kin, whose clocks may restart; FFmpeg draws the line here too
+_REORDERING = 32  # packets are stored out of order, but by fewer than this
 _MAX_SKEW = 1  # seconds between the leaps of sound and picture, if they are one leap
 
 
