@@ -155,7 +155,7 @@ def _validate(model: Model) -> None:
         validation.check_mean_predictor(model.backdrop_means, model.backdrop)
     if model.detail:
         validation.check_scale_predictor(model.detail, DETAIL_FEATURES)
-    if model.head_filter or model.detail:
+    if model.head_filter:
         validation.check_head_filter(model.head_filter)
     if model.motion:
         validation.check_motion(model.motion, frame, face)

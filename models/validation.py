@@ -90,10 +90,9 @@ def check_post_filter(post_filter: PostFilter, frame: ShapeFreeFrame) -> None:
         _fits("post-filter", post_filter.weights[name], "f", shape, -1e3, 1e3)
 
 
-def check_head_filter(head_filter: HeadFilter | None) -> None:
+def check_head_filter(head_filter: HeadFilter) -> None:
     shapes = head_filter_shapes()
-    _require("head filter", head_filter and head_filter.weights.keys() == head_filter.units.keys() == shapes.keys())
-    assert head_filter
+    _require("head filter", head_filter.weights.keys() == head_filter.units.keys() == shapes.keys())
     for name, shape in shapes.items():
         _fits("head filter", head_filter.weights[name], "i", shape, -127, 127)
         _fits("head filter", head_filter.units[name], "f", shape[-1:], 0, 1)

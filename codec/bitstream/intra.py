@@ -15,7 +15,7 @@ from ...models.model import Model
 from .aspect import ASPECT_ONE, picture_shape
 from .detail import code_detail
 from .fields import code_aspect, code_choice, code_k, code_optional, sized
-from .range_coder import RangeCoder
+from .range_coder import RangeCoder, RangeEncoder
 from .symbols import code_layer, code_plain
 
 Region = Literal["portrait", "head", "face"]
@@ -67,6 +67,10 @@ def parameter_counts(model: Model, qp: int, k: int | None) -> tuple[int, int]:
     return shape, min(face, LIGHTING + k - shape)
 
 
+def may_have_detail(model: Model, intra: IntraFrame) -> bool:
+    return bool(model.detail and model.head_filter) and intra.backdrop_qp < MAX_DETAILED_QP
+
+
 def code_intra_header(coder: RangeCoder, model: Model, intra: IntraFrame) -> None:
     intra.aspect = code_aspect(coder, intra.aspect)
     intra.grey = model.grey or coder.flag(32, intra.grey)
@@ -80,8 +84,13 @@ def code_intra_header(coder: RangeCoder, model: Model, intra: IntraFrame) -> Non
         intra.plain = coder.flag(8, intra.plain)
         if model.head_filter:
             intra.filtered = not coder.flag(64, not intra.filtered)
-        if model.detail and intra.backdrop_qp < MAX_DETAILED_QP:
+        if may_have_detail(model, intra):
             intra.detail_offset = code_optional(coder, 2, DETAIL_OFFSETS, intra.detail_offset)
+
+
+def header_bits(model: Model, intra: IntraFrame) -> float:
+    code_intra_header(header := RangeEncoder(), model, intra)
+    return header.bits
 
 
 def code_intra_frame(

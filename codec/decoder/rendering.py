@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...models.appearance.backdrop import joined
-from ...models.appearance.canvas import from_cells
+from ...models.appearance.canvas import from_cells, mirrored
 from ...models.appearance.frame import FADE, TIGHT_FADE, Fade
 from ...models.appearance.head_filter import Composite
 from ...models.appearance.wavelet import synthesise
@@ -20,7 +20,7 @@ from ..bitstream.intra import IntraFrame
 from .dequantise import backdrop_vector, face_vector, placement_of
 
 PLAIN_GREY = 118.0
-MAX_PAINTED = 1024
+MAX_PAINTED = 1024  # a larger picture holds no more detail
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +33,13 @@ class Scene:
     backdrop: Floats | None
 
 
-def still_texture(model: Model, intra: IntraFrame) -> Floats:
+def still_texture(model: Model, intra: IntraFrame, quick: bool = False) -> Floats:
+    """The post-filter's output is averaged with that for the mirror image, unless a `quick` one will do."""
     cells = model.face.canvas.cells(face_vector(model, intra))
-    return toned(from_cells(model.post_filter.apply(cells, intra.qp) if model.post_filter else cells), intra.grey)
+    if post_filter := model.post_filter:
+        filtered = post_filter.apply(cells, intra.qp)
+        cells = filtered if quick else (filtered + mirrored(post_filter.apply(mirrored(cells), intra.qp))) / 2
+    return toned(from_cells(cells), intra.grey)
 
 
 def backdrop_of(model: Model, vector: Floats | None, grey: bool) -> Floats | None:

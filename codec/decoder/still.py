@@ -3,6 +3,7 @@
 from math import degrees
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ...models.appearance.geometry import POSE
@@ -16,7 +17,7 @@ from ..bitstream.optional import OptionalParts, caption_of, code_optional_parts
 from ..bitstream.range_coder import RangeDecoder, RangeEncoder
 from ..bitstream.still import wrap_still
 from .dequantise import face_coefficients, placement_of
-from .rendering import paint_intra
+from .rendering import MAX_PAINTED, paint_intra
 
 
 def write_still(model: Model, intra: IntraFrame, optional: OptionalParts | None = None) -> bytes:
@@ -30,7 +31,10 @@ def paint_still(model: Model, payload: bytes, size: int) -> Picture:
     intra, reader = IntraFrame(), RangeDecoder(payload)
     code_optional_parts(reader, {})
     code_intra_frame(reader, model, intra)
-    return paint_intra(model, intra, size)
+    picture = paint_intra(model, intra, min(size, MAX_PAINTED))
+    return np.asarray(
+        cv2.resize(picture, picture_shape(intra.aspect, size)[::-1], interpolation=cv2.INTER_CUBIC), np.uint8
+    )
 
 
 def describe_still(model: Model, payload: bytes) -> dict[str, Any]:

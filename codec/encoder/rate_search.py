@@ -10,10 +10,13 @@ from ...models.analysis.quantiser import LAMBDA
 Result = TypeVar("Result")
 
 SLOPE = 0.28  # octaves of bits per qp, and about as many per doubling of lambda
+SURROUND_SLOPE = 0.4  # it never runs out of things to send
 SATURATING_BITS = 12000  # by here the slope has halved, as most modes are already sent
 MIN_FILLED = 0.975
 MAX_LAMBDA = 1e12  # at which nothing is worth sending
 MIN_LAMBDA = 0.01
+TRIES = (6, 30)  # the fewest and the most; small streams are quick to try, and hard to fill to the byte
+TRIED_BITS = 9000
 LAST_RESORTS = 8
 
 
@@ -24,34 +27,40 @@ class Attempt(Generic[Result]):
     result: Result
 
 
-def search_qp(bits_at: Callable[[int], float], bit_budget: float, guess: int, qps: range) -> int:
-    """The qp whose bits are nearest to the budget."""
+def search_qp(
+    bits_at: Callable[[int], float], bit_budget: float, guess: int, qps: range, slope: float | None = None
+) -> int:
+    """The qp whose bits are nearest to the budget, by the secant method from this first slope."""
     excess: dict[int, float] = {}
-    qp = min(max(guess, qps[0]), qps[-1])
+    qp, slope = min(max(guess, qps[0]), qps[-1]), slope or _slope(bit_budget)
     while qp not in excess:
-        excess[qp] = log2(max(bits_at(qp), 1) / max(bit_budget, 1))
-        qp = min(max(qp + round(excess[qp] / _slope(bit_budget)), qps[0]), qps[-1])
+        now = log2(max(bits_at(qp), 1) / max(bit_budget, 1))
+        if excess:
+            last, before = next(reversed(excess.items()))
+            slope = min(max((before - now) / (qp - last), SLOPE / 4), 2 * SLOPE)
+        excess[qp] = now
+        qp = min(max(qp + round(now / slope), qps[0]), qps[-1])
     return min(excess, key=lambda tried: abs(excess[tried]))
 
 
 def fill_budget(
-    attempt: Callable[[float], Attempt[Result]], bit_budget: float, spare: float, tries: int
+    attempt: Callable[[float], Attempt[Result]], bit_budget: float, spare: float, slope: float | None = None
 ) -> list[Attempt[Result]]:
     """The attempts that fit, best first, from a search that ends once one leaves no more than `spare` bits.
 
     If nothing fits, not even at the highest lambda, the list is empty.
     """
     fitting: list[Attempt[Result]] = []
-    lambda_ = LAMBDA
+    lambda_, tries = LAMBDA, min(max(round(TRIED_BITS / max(bit_budget, 1)), TRIES[0]), TRIES[1])
     for number in range(tries + LAST_RESORTS):
         tried = attempt(lambda_)
         if tried.bits <= bit_budget:
             fitting.append(tried)
-        enough = bit_budget - spare if number + 1 < tries else MIN_FILLED * bit_budget
+        enough = bit_budget - spare if number + 1 < tries else min(MIN_FILLED * bit_budget, bit_budget - spare)
         if fitting and (max(fit.bits for fit in fitting) >= enough or lambda_ == MIN_LAMBDA):
             break
         miss = max(tried.bits, 1) / max(bit_budget - spare / 2, 1)
-        lambda_ *= miss ** (1 / _slope(bit_budget) / (1 + min(number, 8) / 8))
+        lambda_ *= miss ** (1 / (slope or _slope(bit_budget)) / (1 + min(number, 8) / 8))
         if not fitting and number + 2 >= tries:
             lambda_ *= 1 + 0.02 * 5 ** (number + 2 - tries)
         lambda_ = min(max(lambda_, MIN_LAMBDA), MAX_LAMBDA)

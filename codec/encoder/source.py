@@ -9,7 +9,7 @@ import numpy as np
 
 from ...models.analysis.landmark_search import find_landmarks
 from ...models.analysis.subject import Subject, cut_portrait, take_subject
-from ...models.analysis.surround import Surround, cut_out, shrunk, take_surround
+from ...models.analysis.surround import Surround, cut_out, take_surround
 from ...models.appearance.layout import TRACKER_POINTS, mesh_points, outline_mask
 from ...models.appearance.shape import to_points
 from ...models.appearance.working import WORKING_SIDE, working_places, working_shape
@@ -22,12 +22,6 @@ from ..bitstream.aspect import ASPECT_ONE, aspect_of, picture_shape
 from ..bitstream.intra import Region
 
 REGIONS = get_args(Region)
-
-
-@dataclass(frozen=True, eq=False)
-class Surroundings:
-    planes: Floats  # at the backdrop's resolution
-    seen: Floats  # the share of each pixel that the face leaves in view
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +62,6 @@ class SourcePicture:
     @cached_property
     def grey(self) -> bool:
         return self.model.grey or is_grey(self.subject.planes if self.region == "face" else to_planes(self.working))
-
-    @cached_property
-    def surroundings(self) -> Surroundings:
-        assert self.model.backdrop
-        side, surround = self.model.backdrop.canvas.shape[0], self.surround
-        return Surroundings(shrunk(surround.planes, side), shrunk(surround.zones.sum(axis=2), side))
 
     def quality(self, vertices: Array, texture: Floats) -> float:
         """The PSNR of the face, painted with this texture."""

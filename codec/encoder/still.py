@@ -111,8 +111,10 @@ def _encode_source(source: SourcePicture, k: int | None, optional: OptionalParts
 
 def _shortest(encode_in: Callable[[int], EncodedStill | None], budgets: range, quality: float) -> EncodedStill | None:
     """The shortest still that is found to reach the quality, or else the one with the whole budget."""
-    best, budget = None, DEFAULT_BYTES
+    best, budget, limits = None, DEFAULT_BYTES, budgets
     while budgets:
+        if budget not in budgets and budgets.start > limits.start and best:
+            budget = budgets[len(budgets) // 2]
         budget = min(max(budget, budgets[0]), budgets[-1])
         still = encode_in(budget)
         excess = still.quality - quality if still else -DECIBELS_PER_DOUBLING
@@ -122,6 +124,5 @@ def _shortest(encode_in: Callable[[int], EncodedStill | None], budgets: range, q
             budgets = range(budget + 1, budgets.stop)
         # Quality levels off toward the largest budgets, where small moves would never get there.
         slope = DECIBELS_PER_DOUBLING / (1 + (budget / 1500) ** 2)
-        guess = round(budget * 2 ** ((QUALITY_TOLERANCE / 2 - excess) / slope))
-        budget = guess if guess in budgets or not best or not budgets else budgets[len(budgets) // 2]
+        budget = round(budget * 2 ** ((QUALITY_TOLERANCE / 2 - excess) / slope))
     return best or still

@@ -1,25 +1,32 @@
 """Choosing the backdrop and the detail around a face."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 from math import log2
 
 import cv2
 import numpy as np
 
 from ...models.analysis.detail_quantiser import quantise_detail
+from ...models.analysis.quantiser import LAMBDA
 from ...models.analysis.surround import backdrop_planes, detail_aim, first_guess, fit_backdrop
 from ...models.appearance.frame import FADE, TIGHT_FADE
+from ...models.appearance.head_filter import Composite
 from ...models.appearance.wavelet import synthesise
-from ...models.appearance.working import DETAIL_OFFSET, MAX_DETAILED_QP, WORKING_SIDE, over, working_face
+from ...models.appearance.working import DETAIL_OFFSET, WORKING_SIDE, over, working_face
 from ...models.arrays import Array, Floats
 from ...models.entropy.context_model import step_size
 from ...models.inter.frame import nothing
-from ..bitstream.intra import BACKDROP_OFFSETS, IntraFrame
-from ..decoder.dequantise import backdrop_prior
+from ..bitstream.intra import BACKDROP_OFFSETS, IntraFrame, header_bits, may_have_detail
+from ..decoder.dequantise import backdrop_prior, placement_of
+from ..decoder.rendering import still_texture
+from .rate_search import SURROUND_SLOPE, Attempt, fill_budget, search_qp
 from .source import SourcePicture
 
 BALANCE = 2.6  # the face's share of the quality, in decibels, over the head's
-DITHER = 0.04  # steps
+TOLERATED_LOSS = 0.02  # decibels; the filter also hides the seam
+ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,43 +45,51 @@ class SurroundSearch:
     def __init__(self, source: SourcePicture, texture: Floats, vertices: Array) -> None:
         assert source.model.backdrop
         self._source, self._model, self._layer = source, source.model, source.model.backdrop
-        self._surround, self._random = source.surround, np.random.default_rng(0)
-        self.cover(texture, vertices)
+        self._surround = source.surround
+        self._cover(texture, vertices)
         guess = first_guess(self._layer, self._surround)
         behind = backdrop_planes(self._layer, guess, self._opacity.shape)
         self._aim(guess, behind, self._surround.planes, self._surround.weights())
-
-    def cover(self, texture: Floats, vertices: Array) -> None:
-        """Put this face in front."""
-        fade, shape = TIGHT_FADE if self._model.head_filter else FADE, self._source.proportions
-        self._face, self._opacity = working_face(self._model.frame, texture, vertices, shape, fade)
-        self._shown = np.asarray(cv2.merge([1 - self._opacity] * 3), np.float32)
 
     def offset(self, trial: Trial, face_error: float) -> int:
         """For equal gain in weighted decibels per bit, each layer's step goes with the root of its error."""
         error = self._surround.errors(trial.planes)[0, 0] * (self._layer.canvas.shape[0] / WORKING_SIDE) ** 2
         return min(max(round(2 * log2(error / face_error * BALANCE)), BACKDROP_OFFSETS[0]), BACKDROP_OFFSETS[-1])
 
-    def aim_again(self, trial: Trial) -> None:
-        surround = self._surround
-        self._aim(trial.coefficients, trial.behind, surround.planes, surround.weights(surround.errors(trial.planes)))
+    def fill(self, trial: Trial, bit_budget: float, spare: float, quick: bool) -> Iterator[IntraFrame]:
+        """The trial's face with surrounds that fit the budget, header included: best first, and then fresh draws."""
+        model, intra, trials, draws = self._model, trial.intra, dict[int, Trial](), count()
 
-    def attempt(self, intra: IntraFrame, lambda_: float, dithered: bool = False) -> Trial:
+        def bits_at(offset: int) -> float:
+            trials[offset] = self.attempt(replace(intra, backdrop_offset=offset), LAMBDA)
+            return header_bits(model, trials[offset].intra) + trials[offset].bits
+
+        def attempt(lambda_: float) -> Attempt[IntraFrame]:
+            tried = self.attempt(intra, lambda_, intra.detail_offset is not None, next(draws))
+            return Attempt(header_bits(model, tried.intra) + tried.bits, tried.loss, tried.intra)
+
+        self._cover(still_texture(model, intra, quick=True), model.geometry.vertices(placement_of(intra)))
+        self._aim_again(trial, trial.planes)
+        trial = trials[search_qp(bits_at, bit_budget, intra.backdrop_offset or 0, BACKDROP_OFFSETS, SURROUND_SLOPE)]
+        intra = trial.intra
+        if not quick:
+            filtered = self._filtered(trial)
+            intra = replace(intra, filtered=filtered is not trial.planes)
+            self._aim_again(trial, filtered)
+        for _ in range(ROUNDS):
+            yield from (found.result for found in fill_budget(attempt, bit_budget, spare, SURROUND_SLOPE))
+
+    def attempt(self, intra: IntraFrame, lambda_: float, detailed: bool = True, draw: int = 0) -> Trial:
         """The intra frame's face, with a surround at its qp."""
-        model, fit, qp = self._model, self._fit, intra.backdrop_qp
-        if dithered:
-            fit = replace(
-                fit,
-                pull=fit.pull
-                + self._random.standard_normal(fit.pull.shape, np.float32) * np.float32(DITHER * step_size(qp)),
-            )
+        model, qp = self._model, intra.backdrop_qp
+        fit = self._fit.dithered(qp, draw)
         prior = backdrop_prior(model, intra)
         backdrop = fit.quantise(prior, qp, lambda_)
         coefficients = prior[0] + np.pad(backdrop.coefficients, (0, self._layer.count - len(backdrop.values)))
         intra = replace(intra, backdrop=backdrop.values, detail_offset=None, detail=nothing())
         behind, bits = backdrop_planes(self._layer, coefficients, self._opacity.shape), backdrop.bits
         planes = over(self._face, self._opacity, behind)
-        if model.detail and qp < MAX_DETAILED_QP:
+        if detailed and model.detail and may_have_detail(model, intra):
             weights = self._weights * self._shown
             aim = detail_aim(0, weights * self._shown, weights * (self._target - planes))
             detail = quantise_detail(
@@ -85,6 +100,27 @@ class SurroundSearch:
                 planes += self._shown * synthesise(detail.coefficients, planes.shape)
         loss = float(np.vdot(np.square(self._target - planes), self._weights))
         return Trial(intra, bits, loss, coefficients, behind, planes)
+
+    def _cover(self, texture: Floats, vertices: Array) -> None:
+        """Put this face in front."""
+        fade, shape = TIGHT_FADE if self._model.head_filter else FADE, self._source.proportions
+        self._face, self._opacity = working_face(self._model.frame, texture, vertices, shape, fade)
+        self._shown = np.asarray(cv2.merge([1 - self._opacity] * 3), np.float32)
+
+    def _filtered(self, trial: Trial) -> Floats:
+        """Its planes after the head filter, unless that does harm, as it may in a picture that is no portrait."""
+        intra, surround = trial.intra, self._surround
+        if not self._model.head_filter:
+            return trial.planes
+        composite = Composite(trial.planes, self._opacity, intra.qp, intra.backdrop_qp, intra.plain)
+        filtered = trial.planes + self._model.head_filter.correction(composite)
+        return filtered if surround.loss(filtered) < surround.loss(trial.planes) + TOLERATED_LOSS else trial.planes
+
+    def _aim_again(self, trial: Trial, shown: Floats) -> None:
+        """At the trial plus what it lacks when it is shown like this."""
+        surround = self._surround
+        target = surround.planes - (shown - trial.planes)
+        self._aim(trial.coefficients, trial.behind, target, surround.weights(surround.errors(shown)))
 
     def _aim(self, coefficients: Floats, behind: Floats, target: Floats, weights: Floats) -> None:
         self._target, self._weights, weights = target, weights, weights * self._shown

@@ -101,12 +101,7 @@ def texture_error(frame: ShapeFreeFrame, subject: Subject, vertices: Array, text
     return resample(error * subject.care[..., None], frame.positions(placed))
 
 
-def wanted_vector(
-    frame: ShapeFreeFrame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats, overshoot: float = 1.0
-) -> Floats:
-    """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing.
-
-    A pixel that matters more than usual is aimed past, by at most the factor `overshoot`.
-    """
-    pull = np.minimum(importance(frame, subject, vertices) / canvas.importance, overshoot)
+def wanted_vector(frame: ShapeFreeFrame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats) -> Floats:
+    """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing."""
+    pull = np.minimum(importance(frame, subject, vertices) / canvas.importance, 1)
     return vector + canvas.pack(texture_error(frame, subject, vertices, canvas.unpack(vector)) * pull[..., None])

@@ -8,26 +8,24 @@ import numpy as np
 
 from ..appearance import wavelet
 from ..appearance.filling import fill
+from ..appearance.head_filter import PLAIN_LEVEL
 from ..appearance.layer import Layer
 from ..appearance.working import stretched
 from ..arrays import Array, Floats, Picture
-from ..entropy.mean_predictor import StageMeans
-from .kernels import accumulate, project_squares
-from .quantiser import LAMBDA, Quantised, Watch, quantise
+from ..colour import PLANE_SHARES
+from .kernels import accumulate
+from .layer_fit import DAMPING, LayerFit, fit_layer
 
 HEAD_AXES, HEAD_RISE = (0.78, 0.86), 0.11  # in face heights: the ellipse that holds hair, ears and neck
 EDGE_REACH = 0.045  # in face heights: an outline shows only if both its sides are right
 SURE_REACH = 0.12  # the segmenter misses some veils and hats, so this much around the face always counts
 ZONE_SHARES = np.array([0.25, 0.1])  # of a portrait's quality in decibels: the head, and the rest
-PLANE_SHARES = np.array([0.75, 0.125, 0.125])
 CHROMA_WEIGHT = 2.5  # per pixel against luma, in a usual portrait
 USUAL_WEIGHTS = np.outer([1, 0.2], [1, CHROMA_WEIGHT, CHROMA_WEIGHT])
 WEIGHT_LIMITS = USUAL_WEIGHTS * [[0.4], [0.3]], USUAL_WEIGHTS * [[2.5], [5]]
 NOISE_FLOOR = 2.0  # a squared error per pixel that is not worth lessening
 BACKGROUND_DETAIL = 0.4  # the share of it that a first aim keeps
-PLAIN_LEVEL = 225
 GUESSED_MODES = 600
-DAMPING = 0.1  # parameters that hardly show all move at once, and would overshoot together
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +48,10 @@ class Surround:
     def errors(self, decoded: Floats) -> Floats:
         """The sums of squared error, by zone and plane."""
         return np.asarray(self.zones.reshape(-1, 2).T @ np.square(self.planes - decoded).reshape(-1, 3) + self._floors)
+
+    def loss(self, decoded: Floats) -> float:
+        """The surround's part of a portrait's quality in decibels, negated and less a constant."""
+        return float(ZONE_SHARES @ (10 * np.log10(self.errors(decoded))) @ PLANE_SHARES)
 
     def weights(self, errors: Floats | None = None) -> Floats:
         """Per pixel and plane, what its squared error costs in decibels beside that of the head's luma."""
@@ -87,44 +89,9 @@ def shrunk(planes: Floats, side: int) -> Floats:
     return np.asarray(cv2.resize(planes, (side, side), interpolation=cv2.INTER_AREA), np.float32)
 
 
-@dataclass(frozen=True, eq=False)
-class BackdropFit:
-    """Weighted least squares for the backdrop's first modes, by Gauss and Seidel's method inside the quantiser: each
-    stage aims at what is still missing, and so makes up for the rounding of those before."""
-
-    layer: Layer
-    start: Floats  # the coefficients so far
-    pull: Floats  # per entry of the layer's vector: the weighted error that they leave
-    weights: Floats  # per entry: the mean of its two pixels' weights, and half their difference
-    curvatures: Floats  # per mode
-
-    def quantise(
-        self, prior: tuple[Floats, StageMeans | None], qp: int, lambda_: float = LAMBDA, watch: Watch | None = None
-    ) -> Quantised:
-        layer, pull, before = self.layer, self.pull.copy(), slice(0)
-        count, start = layer.context_model.coded_count(qp), self.start - prior[0]
-
-        def move(modes: slice, to: Floats | float) -> None:
-            amounts = ((to - start[modes]) * layer.units[modes]).astype(np.float32)
-            change = accumulate(layer.modes[modes], layer.parities[modes], amounts)
-            pull[:] -= self.weights[0] * change + self.weights[1] * change[::-1]
-
-        def revise(stage: slice, sent: Floats) -> Floats:
-            nonlocal before
-            move(before, sent[before])
-            before = stage
-            return np.asarray(start[stage] + layer.measure(pull, stage.stop, stage.start) / self.curvatures[stage])
-
-        move(slice(count, None), 0.0)
-        weights = self.curvatures[:count]
-        return quantise(layer.context_model, np.zeros(count), qp, lambda_, None, prior[1], watch, weights, revise)
-
-
-def fit_backdrop(layer: Layer, start: Floats, weights: Floats, pull: Floats) -> BackdropFit:
-    """`pull` is the picture's error times its `weights`, when the coefficients are at `start`."""
-    entries = _per_entry(layer, weights) / (layer.canvas.gains * np.float32(2**0.5))
-    curvatures = project_squares(layer.modes, entries[0]) * layer.units**2 + DAMPING
-    return BackdropFit(layer, start, _per_entry(layer, pull), entries, curvatures)
+def fit_backdrop(layer: Layer, start: Floats, weights: Floats, pull: Floats) -> LayerFit:
+    """As `fit_layer`, from planes of the working picture."""
+    return fit_layer(layer, start, *(shrunk(planes, layer.canvas.shape[0]) for planes in (weights, pull)))
 
 
 def backdrop_planes(layer: Layer, coefficients: Floats, shape: tuple[int, ...]) -> Floats:
@@ -140,17 +107,9 @@ def first_guess(layer: Layer, surround: Surround) -> Floats:
 
 
 def detail_aim(sent: Floats | float, weights: Floats, pull: Floats) -> Aim:
-    """The same for the wavelet's coefficients."""
+    """A step of Jacobi's method from the wavelet coefficients `sent`. `pull` is the error times its weights."""
     curvatures = wavelet.coefficient_weights(np.ascontiguousarray(weights[..., 0])) + np.float32(DAMPING)
     return Aim(sent + wavelet.analyse(pull / wavelet.PLANE_GAINS.ravel() ** 2) / curvatures, curvatures)
-
-
-def _per_entry(layer: Layer, planes: Floats) -> Floats:
-    """The transpose of unpacking, near enough."""
-    canvas = layer.canvas
-    vector = canvas.pack(shrunk(planes, canvas.shape[0])) / canvas.gains**2
-    vector[:, canvas.luma_entries :] *= 4
-    return np.asarray(vector)
 
 
 def _reach(mask: Array, pixels: float) -> Floats:

@@ -69,5 +69,4 @@ def sway(first: Array, now: Array, shape: tuple[int, ...]) -> Floats:
 
 
 def swayed(planes: Floats, offsets: Floats) -> Floats:
-    offsets = np.asarray(cv2.resize(offsets, planes.shape[:2]) * (len(planes) / len(offsets)), np.float32)
     return resample(planes, np.dstack(np.indices(planes.shape[:2], np.float32)[::-1]) + offsets)

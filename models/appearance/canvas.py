@@ -84,6 +84,10 @@ def from_cells(cells: Floats) -> Floats:
     return planes
 
 
+def mirrored(cells: Floats) -> Floats:
+    return np.ascontiguousarray(cells[:, ::-1, [1, 0, 3, 2, 4, 5]])
+
+
 def fold(first: Array, second: Array) -> Floats:
     """Left and right to even and odd, or back: the transform is orthonormal and its own inverse."""
     return np.asarray(np.stack([first + second, first - second]) * HALF_ROOT)

@@ -17,6 +17,7 @@ CELL = 4  # pixels on a side
 CELL_PLANES = np.repeat([0, 1, 2], [16, 4, 4])  # a cell's channels: its luma, then Cr and Cb at half resolution
 INPUTS = 32
 FACE_QPS, BACKDROP_QPS = (0, 30), (2, 36)  # those that it was trained on
+PLAIN_LEVEL, PLAIN_REACH = 225, 14  # the grey behind a head that was cut out, and how near to it is taken for it
 BACKDROP_LEAD = 6  # a backdrop's qp leaves about the error that a face's does when this much higher
 
 
@@ -26,7 +27,7 @@ def _whitening() -> Floats:
     return np.asarray((np.eye(len(same)) - 0.8 * same / same.sum(axis=0)) / np.array([14, 4, 4])[CELL_PLANES], "f")
 
 
-_WHITENING, _CENTRE = _whitening(), np.array([115, 10, -8], np.float32)[CELL_PLANES]
+WHITENING, _CENTRE = _whitening(), np.array([115, 10, -8], np.float32)[CELL_PLANES]
 _OUTPUT_GAINS = np.array([1, 0.4, 0.4], np.float32)[CELL_PLANES]
 
 
@@ -67,7 +68,7 @@ def prepare(composite: Composite) -> tuple[Floats, Floats]:
     moments = cv2.moments(cover)
     area = moments["m00"] + 1e-3
     inputs = np.empty((*cover.shape, INPUTS), np.float32)
-    inputs[..., :24] = (to_cells(composite.planes) - _CENTRE) @ _WHITENING
+    inputs[..., :24] = (to_cells(composite.planes) - _CENTRE) @ WHITENING
     inputs[..., 24:28] = opacity
     inputs[..., 28] = 2 * np.tanh((np.arange(cover.shape[1]) - moments["m10"] / area) / np.sqrt(2 * area))
     inputs[..., 29] = 2 * np.tanh((np.arange(cover.shape[0]) - moments["m01"] / area) / np.sqrt(2 * area))[:, None]
@@ -105,13 +106,23 @@ class HeadFilter:
         return cls({name: np.round(weight / units[name]).astype(np.int8) for name, weight in weights.items()}, units)
 
     @cached_property
-    def _singles(self) -> dict[str, Floats]:
+    def singles(self) -> dict[str, Floats]:
         return {name: weight * self.units[name] for name, weight in self.weights.items()}
 
     def correction(self, composite: Composite) -> Floats:
         """What to add to the composite's planes."""
         inputs, scale = prepare(composite)
-        return from_cells(wiring(NumPyOperations(self._singles), inputs) * scale)
+        correction = from_cells(wiring(NumPyOperations(self.singles), inputs) * scale)
+        if composite.plain:
+            correction -= _mottling(composite.planes + correction) * (1 - composite.opacity[..., None])
+        return correction
+
+
+def _mottling(planes: Floats) -> Floats:
+    """How a plain backdrop strays from its one colour, wherever the planes are near that."""
+    straying = planes - np.array([PLAIN_LEVEL, 0, 0], np.float32)
+    distances = np.sqrt(cv2.blur(np.square(straying) @ np.array([1, 4, 4], np.float32), (3, 3)).clip(0))
+    return np.asarray(straying * np.clip(2 - distances / PLAIN_REACH, 0, 1)[..., None], np.float32)
 
 
 def _halved(planes: Array) -> Floats:

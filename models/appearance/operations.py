@@ -44,12 +44,7 @@ class NumPyOperations:
         return np.maximum(features, 0, out=features)
 
     def gate(self, features: Floats, control: Floats) -> Floats:
-        """The features, rectified, times the logistic function of the control."""
-        opening = np.tanh(control * np.float32(0.5))
-        opening += 1
-        opening *= np.maximum(features, 0)
-        opening *= 0.5
-        return np.asarray(opening)
+        return np.asarray(np.maximum(features, 0) * logistic(control))
 
     def pixel_unshuffle(self, features: Floats) -> Floats:
         rows, columns, _ = features.shape
@@ -58,6 +53,13 @@ class NumPyOperations:
     def pixel_shuffle(self, features: Floats) -> Floats:
         rows, columns, _ = features.shape
         return features.reshape(rows, columns, 2, -1).swapaxes(1, 2).reshape(rows * 2, columns * 2, -1)
+
+
+def logistic(values: Floats) -> Floats:
+    result = np.tanh(values * np.float32(0.5))
+    result *= 0.5
+    result += 0.5
+    return np.asarray(result)
 
 
 def correlate(features: Floats, matrix: Floats, side: int) -> Floats:

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..analysis.surround import PLANE_SHARES
 from ..appearance.head_filter import CELL_PLANES, Composite, HeadFilter, prepare, to_cells, wiring
 from ..arrays import Array, Floats, Progress
+from ..colour import PLANE_SHARES
 from ..model import Model
 from .network import Network, Optimiser
 from .surround import Decoded, decode_lesson

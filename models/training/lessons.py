@@ -1,6 +1,7 @@
 """Portraits as the surround's coder meets them: framed, segmented, and with the face already decoded."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..appearance.layout import outline_mask
 from ..appearance.working import WORKING_SIDE, working_face
 from ..arrays import Array, Floats, Picture, Progress
 from ..entropy.context_model import step_size
+from ..finder import find_subject
 from ..model import Model
 from ..pictures import read_picture
 from ..tracking.segmenter import segment
@@ -42,17 +44,24 @@ def lesson_type(model: Model) -> np.dtype[np.void]:
     )
 
 
-def write_lessons(model: Model, paths: Sequence[Path], marks: Floats, file: Path, progress: Progress | None) -> None:
-    random = np.random.default_rng(0)
-    lessons = np.lib.format.open_memmap(file, "w+", lesson_type(model), (len(paths),))
-    for place, index in enumerate(counted(random.permutation(len(paths)).tolist(), "Coding faces", progress)):
-        window = _framing(marks[index], random)
-        picture, landmarks = (
-            cut(read_picture(paths[index]), window, WORKING_SIDE),
-            window.to_cut(marks[index], WORKING_SIDE),
-        )
+def write_lessons(model: Model, paths: Sequence[Path], file: Path, fewest: int, progress: Progress | None) -> None:
+    """As a NumPy file, in an order drawn by chance. Photos with no one sure and upright face are left out."""
+    found = []
+    for path in counted(paths, "Finding faces", progress):
+        with suppress(ValueError):
+            upright, landmarks = find_subject(picture := read_picture(path))
+            found += [(path, landmarks)] if np.array_equal(upright, picture) else []
+    if len(found) < fewest:
+        raise ValueError(f"the recipe needs {fewest} faces in portraits/, not {len(found)}")
+    random, partial = np.random.default_rng(0), file.with_suffix(".partial")
+    lessons = np.lib.format.open_memmap(partial, "w+", lesson_type(model), (len(found),))
+    for place, index in enumerate(counted(random.permutation(len(found)).tolist(), "Coding faces", progress)):
+        path, landmarks = found[index]
+        window = _framing(landmarks, random)
+        picture, landmarks = cut(read_picture(path), window, WORKING_SIDE), window.to_cut(landmarks, WORKING_SIDE)
         lessons[place] = _lesson(model, picture, landmarks, int(np.interp(random.random(), *FACE_QPS)))
-    lessons.flush()
+    del lessons  # an open file cannot be renamed on Windows
+    partial.replace(file)
 
 
 def _framing(landmarks: Floats, random: np.random.Generator) -> Window:

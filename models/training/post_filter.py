@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..analysis.quantiser import quantise
+from ..appearance.canvas import mirrored
 from ..appearance.post_filter import PostFilter, prepare, wiring
 from ..arrays import Array, Floats, Progress
 from ..model import Model
@@ -16,7 +17,6 @@ from .network import Network, Optimiser
 BATCH = 8
 DRAWN_AT_ONCE = 256  # enough for one matrix product to synthesise them efficiently
 QPS = (6, 29)
-MIRRORED_CELL = [1, 0, 3, 2, 4, 5]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +81,9 @@ def _batches(model: Model, lessons: Lessons) -> Iterator[tuple[Tensor, ...]]:
             cells, wanted = face.canvas.cells(face.mean + vectors[row]), face.canvas.cells(truth - vectors[row])
             importance = lessons.importance[index, :, :, None].astype(np.float32)
             inputs, coarseness, scale = prepare(cells, qp)
-            mirrored = prepare(np.ascontiguousarray(cells[:, ::-1, MIRRORED_CELL]), qp)[0]
             condition, wanted = np.full((1, 1, 1), coarseness), wanted / scale
             rows.append((inputs, condition, wanted, importance))
-            rows.append((mirrored, condition, wanted[:, ::-1, MIRRORED_CELL], importance[:, ::-1]))
+            rows.append((prepare(mirrored(cells), qp)[0], condition, mirrored(wanted), importance[:, ::-1]))
         for batch in random.permutation(len(rows)).reshape(-1, BATCH):
             columns = zip(*(rows[index] for index in batch), strict=True)
             yield tuple(torch.from_numpy(np.array(column, np.float32)).permute(0, 3, 1, 2) for column in columns)

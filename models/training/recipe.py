@@ -1,4 +1,4 @@
-"""The shipped model's recipe, from a folder that holds `portraits/` and `clips/`. Needs PyTorch."""
+"""Model 1's recipe, from a folder that holds `portraits/` and `clips/`. Needs PyTorch."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,8 +17,9 @@ from ..clips import open_clip
 from ..entropy.context_model import step_size
 from ..entropy.mean_predictor import StageMeans
 from ..finder import find_subject
+from ..folders import PHOTO_SUFFIXES, VIDEO_SUFFIXES, files_in
 from ..model import Model
-from ..pictures import SUFFIXES, read_picture
+from ..pictures import read_picture
 from ..tracking.tracker import Tracker
 from ..tracking.window import WindowFollower
 from .clips import Clip, train_motion
@@ -51,7 +52,7 @@ SHORTEST_CLIP, LONG_CLIP = 10, 50  # frames; a long clip is also played backward
 
 def train_full_model(folder: Path, progress: Progress | None = None) -> Model:
     portraits = _read_portraits(folder / "portraits", progress)
-    clips = list(_read_clips(folder / "clips", progress))
+    clips = list(read_clips(folder / "clips", progress))
     if len(portraits) < MIN_PORTRAITS or not clips:
         raise ValueError(f"{folder}: the full recipe needs {MIN_PORTRAITS} faces in portraits/, and a face in clips/")
     frame, generous, geometry, textures = _fitted_textures(portraits, progress)
@@ -148,7 +149,7 @@ def _with_scale_predictor(
 
 
 def _read_portraits(folder: Path, progress: Progress | None) -> list[Example]:
-    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    paths = files_in(folder, PHOTO_SUFFIXES)
     portraits = []
     for path in counted(paths, "Finding faces", progress):
         picture = read_picture(path)
@@ -159,8 +160,8 @@ def _read_portraits(folder: Path, progress: Progress | None) -> list[Example]:
     return [portraits[index] for index in np.random.default_rng(0).permutation(len(portraits))]
 
 
-def _read_clips(folder: Path, progress: Progress | None) -> Iterator[Clip]:
-    for path in counted(sorted(folder.glob("*.*")), "Tracking clips", progress):
+def read_clips(folder: Path, progress: Progress | None) -> Iterator[Clip]:
+    for path in counted(files_in(folder, VIDEO_SUFFIXES), "Tracking clips", progress):
         tracker, windows, takes = Tracker(CLIP_FPS), WindowFollower(CLIP_FPS), list[list[Example]]()
         with open_clip(path, CLIP_FPS) as frames:
             for frame in frames:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from ..analysis.layer_fit import LayerFit, Prior
 from ..analysis.quantiser import Watch
 from ..analysis.surround import (
     CHROMA_WEIGHT,
-    BackdropFit,
     Surround,
     backdrop_planes,
     cut_out,
@@ -27,7 +27,6 @@ from ..appearance.working import DETAIL_OFFSET, MAX_DETAILED_QP, over
 from ..arrays import Array, Floats
 from ..colour import to_planes
 from ..entropy.context_model import ScalePredictor, step_size
-from ..entropy.mean_predictor import StageMeans
 from ..model import Model
 from .context_model import train_scale_predictor
 from .layers import layer_coefficients
@@ -36,9 +35,8 @@ from .modes import make_canvas
 from .shapes import mirror_matrix
 from .stills import SURVEY, learn_backdrop
 
-_Case = tuple[BackdropFit, tuple[Floats, StageMeans | None], int]  # what to quantise, its prior, and the qp
+_Case = tuple[LayerFit, Prior, int]  # what to quantise, its prior, and the qp
 
-SIDE = 96
 ROUNDING = 0.04, 8.0  # coarse, for a small file: the encoder makes up for it
 MIN_IMPORTANCE = 0.03  # even the face's usual place shows when a head strays
 PREDICTED_QPS = (16, 32)
@@ -52,12 +50,12 @@ def surround_of(lesson: Array, plain: bool = False) -> Surround:
     return take_surround(to_planes(cut_out(picture, person) if plain else picture), lesson["inside"], person)
 
 
-def with_head_backdrop(model: Model, lessons: Array, count: int, updates: int) -> Model:
+def with_head_backdrop(model: Model, lessons: Array, side: int, count: int, updates: int) -> Model:
     """The model with a new backdrop of `count` modes, and a mean predictor for it."""
     assert model.backdrop
-    importance = np.mean([shrunk(surround_of(lesson).weights()[..., 0], SIDE) for lesson in lessons[:SURVEY]], axis=0)
+    importance = np.mean([shrunk(surround_of(lesson).weights()[..., 0], side) for lesson in lessons[:SURVEY]], axis=0)
     canvas = make_canvas(np.maximum(importance, MIN_IMPORTANCE), CHROMA_WEIGHT)
-    vectors = np.array([canvas.pack(surround_of(lesson).softened(SIDE)) for lesson in lessons])
+    vectors = np.array([canvas.pack(surround_of(lesson).softened(side)) for lesson in lessons])
     placements, faces = lessons["placement"], lessons["coefficients"]
     mirrored = np.hstack(
         [placements[:, :-POSE] @ mirror_matrix(model.frame, model.geometry), placements[:, -POSE:] * (1, -1, -1, 1)]

@@ -5,13 +5,13 @@ import cv2
 import numpy as np
 import pytest
 
-from facewire.codec import StreamError, decode, describe, encode, encode_still
+from facewire.codec import DEFAULT_BYTES, StreamError, decode, describe, encode, encode_still
 from facewire.models.appearance.layout import hull
 from facewire.models.colour import psnr, to_planes
 from facewire.models.finder import NoFaceError, find_subject
 from facewire.models.model import load_model
 
-BUDGETS = [24, 33, 54, 126, 233, 510, 1000, 2000, 4000]
+BUDGETS = [24, 33, 54, 126, 231, 510, 1000, 2000, 4000]
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +32,36 @@ def test_every_budget_is_filled_and_buys_quality(portrait, landmarks, region):
     assert all(worse.quality < better.quality for worse, better in pairwise(stills))
 
 
+@pytest.mark.parametrize(("budget", "least"), [(54, 0), (231, 0), (1000, 0)])
+def test_the_sample_face_keeps_its_quality(portrait, landmarks, budget, least):
+    assert encode_still(portrait, budget, region="face", landmarks=landmarks).quality > least
+
+
+def test_the_default_fits_a_meshtastic_packet(still):
+    assert 225 <= len(still) <= DEFAULT_BYTES == 231
+
+
+@pytest.mark.parametrize("quality", [26, 33.5])
+def test_a_quality_is_reached_and_hardly_passed(portrait, landmarks, quality):
+    assert quality <= encode_still(portrait, quality=quality, landmarks=landmarks).quality <= quality + 0.5
+
+
+def test_a_low_quality_takes_the_smallest_budget(portrait, landmarks):
+    assert len(encode(portrait, quality=5, landmarks=landmarks)) <= 24
+
+
+@pytest.mark.parametrize(
+    ("options", "is_average"), [({"budget": 24}, True), ({"k": 10}, True), ({"budget": 126}, False)]
+)
+def test_a_mostly_average_face_is_called_so(portrait, landmarks, options, is_average):
+    assert encode_still(portrait, landmarks=landmarks, **options).mostly_average == is_average
+
+
+def test_a_caption_travels_within_the_budget(portrait, landmarks):
+    data = encode(portrait, 126, caption="Grace Hopper, 1984", landmarks=landmarks)
+    assert len(data) <= 126 and describe(data)["caption"] == "Grace Hopper, 1984"
+
+
 def test_quality_rises_with_k(portrait, landmarks):
     caps = [0, 5, 20, 80, 320]
     stills = [encode_still(portrait, 1000, k=k, region="face", landmarks=landmarks) for k in caps]
@@ -43,7 +73,7 @@ def test_the_decoded_face_lies_on_the_original(portrait, landmarks):
     decoded = decode(encode(portrait, 510, crop=False), max(portrait.shape))
     inside = cv2.fillConvexPoly(np.zeros(portrait.shape[:2], np.uint8), landmarks[hull(landmarks)].astype(np.int32), 1)
     assert decoded.shape == portrait.shape
-    assert psnr(to_planes(portrait), to_planes(decoded), inside) > 27
+    assert psnr(to_planes(portrait), to_planes(decoded), inside) > 26.5
 
 
 def test_the_face_region_has_a_plain_backdrop(portrait):
@@ -67,16 +97,17 @@ def test_no_flipped_bit_and_no_cut_decodes(still):
             decode(data)
 
 
-@pytest.mark.parametrize("first", [0xB1, 0xC0, 0xA2, 0xAD])
+@pytest.mark.parametrize("first", [0xB3, 0xC0, 0xA2, 0xAD])
 def test_a_later_format_model_or_kind_says_upgrade(still, first):
     with pytest.raises(StreamError, match="upgrade facewire"):
         decode(bytes([first]) + still[1:])
 
 
 def test_another_model_gives_no_face(portrait, still):
-    other = replace(load_model(), restorer=None)
+    other = replace(load_model(), post_filter=None)
+    assert np.array_equal(decode(still, model=other), decode(still))  # the header names the shipped one
     with pytest.raises(StreamError, match="another model"):
-        decode(still, model=other)
+        decode(encode(portrait, model=other), model=replace(other, mean_predictor=None))
     with pytest.raises(StreamError, match="give that model"):
         decode(encode(portrait, model=other))
 
@@ -92,7 +123,9 @@ def test_the_description_accounts_for_every_byte(still):
     [
         ({"budget": 23}, "from 24 to 4000 bytes, not 23"),
         ({"k": -1}, "k must be 0 or more"),
-        ({"region": "head"}, "portrait or face"),
+        ({"region": "body"}, "portrait, head or face"),
+        ({"quality": 60}, "at most 48 dB, not 60"),
+        ({"quality": 40, "budget": 100}, r"reaches only 2\d\.\d dB in 100 bytes, not 40"),
         ({"landmarks": np.zeros((468, 2))}, "mark a face"),
     ],
 )

@@ -5,7 +5,7 @@ import pytest
 
 from facewire.codec import StreamError, VideoEncoder
 from facewire.models.archive import archive_bytes, flatten
-from facewire.models.model import SHIPPED, load_model, model_bytes
+from facewire.models.model import SHIPPED, SHIPPED_MODELS, load_model, model_bytes, shipped_model
 
 
 def opened(tmp_path, data):
@@ -16,7 +16,16 @@ def opened(tmp_path, data):
 def test_the_shipped_model_is_whole_and_small():
     model = load_model()
     assert SHIPPED.stat().st_size <= 25_000_000
-    assert model.backdrop and model.post_filter and model.motion
+    assert SHIPPED_MODELS[2].stat().st_size <= 9_000_000
+    assert model.backdrop and model.post_filter and model.motion and model.detail and model.head_filter
+
+
+def test_a_file_with_a_base_holds_only_what_differs(tmp_path):
+    model = replace(shipped_model(1), grey=True)
+    assert len(data := model_bytes(model, base=1)) < 200
+    assert opened(tmp_path, data).digest == model.digest
+    with pytest.raises(ValueError, match="builds on a model of a later version: upgrade facewire"):
+        opened(tmp_path, archive_bytes({"base": np.array(9, "u1")}))
 
 
 def test_a_saved_model_comes_back_the_same(tmp_path):
@@ -46,6 +55,9 @@ def test_a_bad_file_is_refused(tmp_path, spoil, message):
         ("frame/triangles", lambda array: array + 1000, "see its triangles"),
         ("plain/frequencies", lambda array: array + 1, "see its tables"),
         ("motion/order", lambda array: array + 10_000, "see its order of modes"),
+        ("detail/first", lambda array: array[1:], "see its scale predictor"),
+        ("head_filter/units/exit", None, "see its head filter"),
+        ("backdrop_means/gates", lambda array: array[0], "see its mean predictor"),
         ("face/units", None, "lacks face/units"),
     ],
 )
