@@ -1,12 +1,13 @@
 """One likeness's pictures: its intra frame, the parts that add to it, and the inter frames that move it."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from ...models.appearance.canvas import from_cells
-from ...models.appearance.frame import TIGHT_FADE, Fade
+from ...models.appearance.frame import TIGHT_FADE, Fade, ShapeFreeFrame, resample
 from ...models.appearance.head_filter import Composite
 from ...models.appearance.shape import to_points
 from ...models.appearance.working import over
@@ -15,7 +16,7 @@ from ...models.colour import to_planes
 from ...models.entropy.context_model import step_size
 from ...models.inter.animation import Animation, Likeness
 from ...models.inter.frame import FaceUpdate, InterFrame, Outline, warp_steps
-from ...models.inter.head_warp import LAYER_CENTRE, LAYER_SCALE, LAYER_SHAPE, Warp
+from ...models.inter.head_warp import LAYER_CENTRE, LAYER_SCALE, LAYER_SHAPE, Warp, pixel_places
 from ...models.inter.layers import Layers, LayerUpdate, first_layers
 from ...models.model import Model
 from ..bitstream.aspect import picture_shape
@@ -26,7 +27,8 @@ from .dequantise import face_vector, placement_of
 from .rendering import Scene, finished, paint, paint_intra, toned, with_face, zoom_for
 
 FILTER_FACE_QP, FILTER_LEAD = 14, 4  # what the head filter is told of the face, and a layer's qp less a backdrop's
-VIDEO_FADE: Fade = (0.5, 2.5)  # the person's layer carries on from the face's very edge
+TRUSTED_MARGIN = 0.0  # frame pixels outside the outline; nothing holds the texture to the picture beyond
+VIDEO_FADE: Fade = (-0.5, 3.5)  # the person's layer carries on from the face's very edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +134,8 @@ class Reconstruction:
 
     def scene(self) -> VideoScene:
         texture = video_texture(self.model, self.animation.texture, self.intra.grey)
+        if self.layers:
+            texture = resample(texture, _drawn_in(self.model.frame, TRUSTED_MARGIN), cv2.INTER_LINEAR)
         face = Scene(self.intra.aspect, self.animation.vertices, texture, None)
         if not self.layers:
             return VideoScene(self.model, face, None)
@@ -155,3 +159,10 @@ def face_cover(model: Model, vertices: Array, shape: tuple[int, ...]) -> Floats:
     cover = np.zeros(shape, np.float32)
     cv2.fillPoly(cover, [np.round(np.clip(outline, -1e4, 1e4) * 16).astype(np.int32)], 1, shift=4)
     return cover
+
+
+@lru_cache(maxsize=4)
+def _drawn_in(frame: ShapeFreeFrame, margin: float) -> Floats:
+    """A map that gives each pixel of the frame beyond this margin the nearest one within it."""
+    outward = np.dstack(np.gradient(frame.margin)[::-1])
+    return np.asarray(pixel_places(frame.shape) - outward * np.maximum(frame.margin - margin, 0)[..., None], np.float32)

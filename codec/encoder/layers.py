@@ -29,7 +29,7 @@ MASK_SECONDS = (1.0, 3.0)  # between runs of the segmenter: at first, and at mos
 OUTLINE_TOLERANCES = ((600, 2400), (1.8, 1.1))  # pixels, by bit rate
 
 # By layer. The background counts for more than in a score of decibels: it is most of what shows.
-SHARES = (0.4, 0.3)
+SHARES = (0.45, 0.25)
 ERROR_LIMITS = (6.0, 500.0)  # per pixel: less is not seen, and a layer that is worse is not cared for any less
 WARP_FRAMES = 1.0  # for which a better warp lasts
 CAMERA_BITS = 16  # the worth that sets a camera moving
@@ -40,7 +40,7 @@ PATCH_CELL_BITS = 5.0
 WRONG_WEIGHT = 4.0  # more, for a patch, where a layer shows what is no longer there
 
 MAX_RECALLED_WRONG = (0.06, 0.01)  # of each layer's area
-MAX_WRONG = (0.3, 0.5)
+MAX_WRONG = (0.25, 0.35)  # more than at first
 MAX_PAN, MAX_ZOOM = 0.25, 0.35  # in sides of the picture, and nepers: beyond, too little of the layers is in view
 RECALL_ROUNDS = 4
 
@@ -52,15 +52,15 @@ class LayerEncoder:
         self.usual = UsualSurround(reconstruction.layers)
         self.views: list[View] = []  # of the present frame, by layer; none for most frames
         self._tracker = SurroundTracker(reconstruction.head_warp, reconstruction.first_points)
-        self._errors, self._areas, self._wrong = np.zeros((3, len(LayerName)))
+        self._errors, self._areas, self._wrong, self._first_wrong = np.zeros((4, len(LayerName)))
         self._patch_bits = PATCH_BURST * cost.bitrate  # that may still be spent
         self._frames = self._look_due = self._mask_due = 0
 
     @property
     def is_lost(self) -> bool:
         """Whether a new likeness would serve better than patches and parts."""
-        turn, shift = camera_of(self._tracker.parameters)
-        return abs(shift) > MAX_PAN or abs(log(abs(turn))) > MAX_ZOOM or bool((self._wrong > MAX_WRONG).any())
+        (turn, shift), grown = camera_of(self._tracker.parameters), self._wrong - self._first_wrong > MAX_WRONG
+        return abs(shift) > MAX_PAN or abs(log(abs(turn))) > MAX_ZOOM or bool(grown.any())
 
     def worth(self, layer: LayerName) -> Worth:
         least, most = np.array(ERROR_LIMITS) * (self._areas[layer] + 1)
@@ -94,7 +94,9 @@ class LayerEncoder:
             self._measure(self.views)
             self._look_due = self._frames + round(LOOK_SECONDS * fps)
         self._frames += 1
-        self._patch_bits = min(self._patch_bits + PATCH_SHARE * self._cost.bitrate / fps, PATCH_BURST * self._cost.bitrate)
+        self._patch_bits = min(
+            self._patch_bits + PATCH_SHARE * self._cost.bitrate / fps, PATCH_BURST * self._cost.bitrate
+        )
 
     def warp(self, context: WarpContext, qp: int) -> Integers:
         """The present frame's parameters."""
@@ -145,3 +147,5 @@ class LayerEncoder:
             self._errors[layer] += (float(weighted_errors(planes, view).sum()) - self._errors[layer]) * pace
             self._wrong[layer] += (wrong - self._wrong[layer]) * pace
             self._areas[layer] = area
+        if not self._frames:
+            self._first_wrong = self._wrong.copy()

@@ -1,5 +1,6 @@
 """Choosing a likeness's next part: whichever brings the picture nearest to its usual look, for its bits."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import ceil, inf, log2
@@ -18,11 +19,13 @@ from ..decoder.reconstruction import Reconstruction
 from .layers import LayerEncoder
 from .worth import FrameCost, Worth
 
-USUAL_SECONDS = 8.0  # over which the face's usual look is averaged
+USUAL_SECONDS = 15.0  # over which the face's usual look is averaged
 DOUBT_SECONDS = 0.5  # a mean of this little is only half believed
 LIFE = (20.0, 60.0)  # seconds that a part is expected to last: these plus the likeness's age, and at most these
 REPAIR = 1.3  # what a part's bit costs on a lossy link
-FACE_PART_SHARE = 0.9  # more than the face's, since its frames then have less to mend
+# By the passes so far. At first more than the face's, as its frames then have less to mend; later ones mostly chase drift.
+FACE_PART_SHARES = (0.9, 0.8, 0.4)
+LAYER_EMPHASIS = 1.7  # lasting detail in hair and wall is what makes a call look like video
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
 STALE_SECONDS, STALE_DRIFT = 10.0, 1.0  # without being asked for a part; times a frame's error
@@ -32,6 +35,7 @@ CELL_BITS = 25.0  # that softening a cell must be worth: its detail may be wante
 CORNER_BITS = 12
 OUTLINE_GAIN = 0.25  # of a misplaced edge's error: the layers have made up for the rest
 PART_SECONDS = (0.6, 1.6)  # of the rate, at most: for the first of a kind, which should come soon, and for others
+MIN_PART_RATE = 1500  # below it, parts are as large as at this one, and take longer
 FILTERED_BITS = 400  # a smaller part is not worth a filter's time
 
 Kind = LayerName | type[FaceUpdate]
@@ -55,7 +59,7 @@ class PartChooser:
         """`grown`: the likeness is an earlier call's."""
         self._reconstruction, self._model, self._layers, self._cost = reconstruction, reconstruction.model, layers, cost
         self._repair = REPAIR if lossy else 1
-        self._begun: set[Kind] = {FaceUpdate, *LayerName} if grown else set()
+        self._passes = Counter[Kind](dict.fromkeys((FaceUpdate, *LayerName), 2 * grown))
         self._usual, self._face_error = reconstruction.likeness.texture, 0.0
         self._frames = self._due = self._asked = 0
         self._averaged = round(USUAL_SECONDS * cost.fps / 2) if grown else 0
@@ -102,7 +106,7 @@ class PartChooser:
             return None
         if isinstance(part := best.part, Outline):
             return part
-        self._begun.add(part.layer if isinstance(part, LayerUpdate) else FaceUpdate)
+        self._passes[part.layer if isinstance(part, LayerUpdate) else FaceUpdate] += 1
         if best.bits < FILTERED_BITS:
             return part
         errors = [self._error(replace(part, filtered=filtered), lacking) for filtered in (False, True)]
@@ -121,7 +125,9 @@ class PartChooser:
     def _face(self, lacking: Floats, frames: float, max_bits: float) -> Offer:
         layer, syntax = self._model.inter_layer, self._reconstruction.part_syntax
         coefficients = layer.analyse(lacking, layer.count)
-        worth = Worth(FACE_PART_SHARE, self._face_error + FACE_FLOOR, self._cost.bits)
+        worth = Worth(
+            FACE_PART_SHARES[min(self._passes[FaceUpdate], 2)], self._face_error + FACE_FLOOR, self._cost.bits
+        )
 
         def offer(qp: int) -> Offer:
             aim = coefficients[: syntax.face_context.coded_count(qp)]
@@ -132,6 +138,7 @@ class PartChooser:
 
     def _layer(self, layers: LayerEncoder, layer: LayerName, frames: float, max_bits: float) -> Offer:
         assert self._reconstruction.lasting_layers
+        frames *= LAYER_EMPHASIS
         worth, earlier = layers.worth(layer), self._reconstruction.part_syntax.earlier[layer]
         planes = self._reconstruction.lasting_layers.planes(layer)
         search = UpdateSearch(layer, planes, layers.usual.usual(layer), worth.qp(frames) + 4, CELL_BITS)
@@ -154,7 +161,7 @@ class PartChooser:
 
     def _fitting(self, kind: Kind, offer: Callable[[int], Offer], qp: int, max_bits: float) -> Offer:
         """At this qp, or at the next above it that fits."""
-        most = min(max_bits, self._cost.bitrate * PART_SECONDS[kind in self._begun])
+        most = min(max_bits, max(self._cost.bitrate, MIN_PART_RATE) * PART_SECONDS[self._passes[kind] > 0])
         while (found := offer(qp)).bits > most and qp < QPS[-1]:
             qp = min(qp + ceil(log2(found.bits / most) * 2.5), QPS[-1])
         return found

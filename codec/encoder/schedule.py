@@ -13,15 +13,15 @@ MIN_INTRA_SECONDS = 0.5  # a new person waits until this much can be spent on th
 CLIP_SHARE = 0.3  # of a short clip, at most
 
 # A lossy stream's intra frame: the base, which goes round.
-BASE_SECONDS, MIN_BASE_BITS = 0.27, 400
+BASE_SECONDS, BASE_BITS = 0.27, (400, 1000)
 JOINING_SECONDS = 3.7  # in which it goes round once
 RARE_LOSS = 0.03
 EAGER_SECONDS = 2.0  # under more loss, a new base goes round twice as fast for this long
 CAPTION_SHARE = 0.03  # at most
 
 # The parts that are added to either. Here the rate is also less the packets' headers.
-EARLY_SECONDS, EARLY_SHARE = 10.0, 0.45
-LATE_SHARE = 0.15  # for growth and repair together
+EARLY_SECONDS, EARLY_SHARE = 18.0, 0.5
+LATE_SHARE = 0.3  # for growth and repair together
 MIN_GROWTH_SHARE = 0.03
 MAX_PARTS_SECONDS = 9.0  # of the rate, in all
 # Blind repair brings a late receiver every part in this time. Growth ends when that alone takes this share.
@@ -58,7 +58,7 @@ def plain_intra_bits(rate: float, seconds_left: float) -> tuple[float, float]:
 
 
 def base_bits(rate: float, seconds_left: float) -> float:
-    return _bounded(max(rate * BASE_SECONDS, MIN_BASE_BITS), rate, seconds_left)
+    return _bounded(min(max(rate * BASE_SECONDS, BASE_BITS[0]), BASE_BITS[1]), rate, seconds_left)
 
 
 def growth(rate: float, progress: Progress, loss: float | None) -> Growth:

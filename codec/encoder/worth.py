@@ -7,9 +7,9 @@ from ...models.analysis.quantiser import LAMBDA
 from ..bitstream.intra import QPS
 
 FACE_SHARE = 0.65
-DOUBLING = 2.0  # decibels that a face gains when its frames' bits double
+DOUBLING = 2.1  # decibels that a face gains when its frames' bits double
+FEW_BITS, MANY_BITS = 30, 1200  # in a frame: toward either, it gains less
 FIRST_SHARE = 0.55  # of the rate: a guess at what the face's frames get
-MIN_FRAME_BITS = 20
 COST_SECONDS = 2.0
 
 
@@ -20,7 +20,7 @@ class FrameCost:
         self.bitrate, self.fps, self.bits = bitrate, fps, FIRST_SHARE * bitrate / fps
 
     def note(self, bits: float) -> None:
-        self.bits += (max(bits, MIN_FRAME_BITS) - self.bits) / (COST_SECONDS * self.fps)
+        self.bits += (bits - self.bits) / (COST_SECONDS * self.fps)
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Worth:
 
     def lambda_(self, frames: float) -> float:
         """The squared error that a bit must remove, if that lasts for so many frames."""
-        per_bit = FACE_SHARE * DOUBLING / log(2) / self.frame_bits
+        per_bit = FACE_SHARE * DOUBLING / log(2) / (self.frame_bits + FEW_BITS) / (1 + self.frame_bits / MANY_BITS)
         return per_bit * self.error / (10 / log(10) * self.share * frames)
 
     def qp(self, frames: float) -> int:

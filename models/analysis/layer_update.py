@@ -10,7 +10,7 @@ from ..appearance.wavelet import PLANE_GAINS, analyse, coefficient_weights
 from ..arrays import Array, Floats, Integers
 from ..entropy.context_model import ScalePredictor, step_size
 from ..inter.head_warp import LAYER_SHAPE
-from ..inter.layers import CELLS, LayerName, LayerUpdate, blurred, softened
+from ..inter.layers import CELLS, PLANE_SCALES, LayerName, LayerUpdate, blurred, softened
 from .detail_quantiser import quantise_detail
 from .quantiser import LAMBDA
 from .usual_surround import View
@@ -64,7 +64,7 @@ class UpdateSearch:
         self._softening = float(gains[self._softened].sum()), 4.0 * np.count_nonzero(self._softened)
         if self._softened.any():
             planes = softened(planes, self._softened)
-        self._coefficients = analyse(fill(view.planes - planes, np.minimum(view.weights * 8, 1)))
+        self._coefficients = analyse(fill((view.planes - planes) * PLANE_SCALES, np.minimum(view.weights * 8, 1)))
         self._weights = coefficient_weights(view.weights)
 
     def propose(self, predictor: ScalePredictor, qp: int, earlier: Integers | None = None) -> Proposal:

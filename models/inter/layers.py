@@ -18,6 +18,7 @@ from .head_warp import LAYER_CENTRE, LAYER_SCALE, LAYER_SHAPE, LAYER_SIDE, Warp,
 CELLS = 16  # across a layer; each can be softened
 SOFTNESS = 4.0  # pixels of blur
 EDGE_BLUR, EDGE_GAIN = 1.5, 1.5  # round the outline's corners, and then sharpen its edge again
+PLANE_SCALES = np.array([1, 1.25, 1.25], np.float32)  # on top of the wavelet's own, as a wrong tint is soon seen
 USUAL_HEAD = (-0.3, 1.75, 2.15)  # in face radii: an ellipse's centre below the face's, and its half width and height
 USUAL_TORSO = (4.2, 3.3, 2.6)
 USUAL_EDGE = 0.5
@@ -59,7 +60,7 @@ class Layers:
         planes = self.background if update.layer == LayerName.BACKGROUND else self.person
         if update.softened.any():
             planes = softened(planes, update.softened)
-        added = synthesise(update.values * np.float32(step_size(update.qp)), LAYER_SHAPE)
+        added = synthesise(update.values * np.float32(step_size(update.qp)), LAYER_SHAPE) / PLANE_SCALES
         return self._with(update.layer, planes, added)
 
     def filtered(self, layer: LayerName, correction_of: Callable[[Floats], Floats]) -> "Layers":
@@ -118,9 +119,7 @@ def softened(planes: Floats, cells: Array) -> Floats:
 def _parted(picture: Floats, opacity: Floats) -> Layers:
     """What the person hides is guessed from the background around them."""
     clear: Array = cv2.erode((opacity < 0.1).astype(np.float32), np.ones((5, 5), np.uint8))
-    return Layers(
-        np.dstack([picture, opacity]), fill(picture, clear) if clear.any() else picture
-    )
+    return Layers(np.dstack([picture, opacity]), fill(picture, clear) if clear.any() else picture)
 
 
 _DROP_FOURTH = cv2.COLOR_RGBA2RGB
