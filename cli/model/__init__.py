@@ -62,30 +62,56 @@ for command in (study.inspect, study.modes, study.sweep, study.curve, study.fit,
 @click.option("--leave-out", multiple=True, metavar="PATTERN", help="Leave out photos with such names.")
 @click.option("--no-annotations", is_flag=True, help="Ignore landmark files, and find the landmarks.")
 @click.option("--extend", is_flag=True, help="Teach the shipped model these people, who then cost fewer bytes.")
+@click.option(
+    "--resume", type=options.PATH, metavar="FOLDER", help="Run model 2's recipe, with its checkpoints in FOLDER."
+)
+@click.option(
+    "--updates", type=click.IntRange(1), metavar="N", help="With --resume: train the head filter until update N."
+)
 @options.force
 @options.quiet
-def build(folder: Path, output: Path, extend: bool, force: bool, quiet: bool, **chosen: Any) -> None:
+def build(
+    folder: Path,
+    output: Path,
+    extend: bool,
+    resume: Path | None,
+    updates: int | None,
+    force: bool,
+    quiet: bool,
+    **chosen: Any,
+) -> None:
     """Build a model from the photos in DIR, with their ASF, PTS or MAT landmarks if they have any.
 
-    A DIR that holds portraits/ and clips/ is trained by the shipped model's own recipe, video included.
+    A DIR that holds portraits/ and clips/ is trained by model 1's own recipe, video included, or by model 2's.
     """
     files.check_output(output, force)
     full = not extend and (folder / "portraits").is_dir() and (folder / "clips").is_dir()
+    if (resume and not full) or (updates and not resume):
+        raise click.UsageError("--updates needs --resume, which needs a folder of portraits/ and clips/")
     if extend:
         _refuse(CLASSICAL, "--extend")
     elif full:
         _refuse((*CLASSICAL, "only", "leave_out"), "a folder of portraits/ and clips/")
 
-    from ...models.model import model_bytes
+    from ...models.model import model_bytes, shipped_model
 
+    base = None
     with progress_bars(quiet) as progress:
-        if full:
+        if resume:
+            from ...models.training.head_recipe import BASE_MODEL, Effort, train_head_model
+
+            effort, base = Effort(updates or Effort.filter_updates), BASE_MODEL
+            model, account = (
+                train_head_model(shipped_model(base), folder, resume, effort, progress),
+                "portraits and clips",
+            )
+        elif full:
             from ...models.training.recipe import train_full_model
 
             model, account = train_full_model(folder, progress=progress), "portraits and clips"
         else:
             model, account = _from_photos(folder, extend, progress, **chosen)
-    data = model_bytes(model)
+    data = model_bytes(model, base)
     files.write_file(output, data, force)
     if not quiet:
         say(f"{output}: {len(data) / 1e6:.1f} MB from {account}")

@@ -27,7 +27,7 @@ def _whitening() -> Floats:
     return np.asarray((np.eye(len(same)) - 0.8 * same / same.sum(axis=0)) / np.array([14, 4, 4])[CELL_PLANES], "f")
 
 
-WHITENING, _CENTRE = _whitening(), np.array([115, 10, -8], np.float32)[CELL_PLANES]
+_WHITENING, _CENTRE = _whitening(), np.array([115, 10, -8], np.float32)[CELL_PLANES]
 _OUTPUT_GAINS = np.array([1, 0.4, 0.4], np.float32)[CELL_PLANES]
 
 
@@ -68,7 +68,7 @@ def prepare(composite: Composite) -> tuple[Floats, Floats]:
     moments = cv2.moments(cover)
     area = moments["m00"] + 1e-3
     inputs = np.empty((*cover.shape, INPUTS), np.float32)
-    inputs[..., :24] = (to_cells(composite.planes) - _CENTRE) @ WHITENING
+    inputs[..., :24] = (to_cells(composite.planes) - _CENTRE) @ _WHITENING
     inputs[..., 24:28] = opacity
     inputs[..., 28] = 2 * np.tanh((np.arange(cover.shape[1]) - moments["m10"] / area) / np.sqrt(2 * area))
     inputs[..., 29] = 2 * np.tanh((np.arange(cover.shape[0]) - moments["m01"] / area) / np.sqrt(2 * area))[:, None]

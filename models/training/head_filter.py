@@ -16,7 +16,7 @@ from .network import Network, Optimiser
 from .surround import Decoded, decode_lesson
 
 BATCH = 8
-DRAWN_AT_ONCE, SHOWINGS = 320, 6  # coding a surround takes as long as learning from it, so each is shown in many guises
+DRAWN_AT_ONCE, SHOWINGS = 240, 8  # coding a surround takes as long as learning from it, so each is shown in many guises
 ZONE_SHARES = (0.4, 0.5, 0.1)  # face, head, the rest. The face has less to gain than its share of the quality says
 _PLANES = torch.tensor(np.eye(3, dtype=np.float32)[CELL_PLANES])
 _SHARES = torch.tensor(np.outer(ZONE_SHARES, PLANE_SHARES), dtype=torch.float32)

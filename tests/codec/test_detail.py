@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from specified_detail import read_detail
 
 from facewire.codec.bitstream.detail import code_detail
 from facewire.codec.bitstream.range_coder import RangeDecoder, RangeEncoder
@@ -36,6 +37,13 @@ def test_values_come_back_in_exactly_the_bits_foretold(planes, predictor, qp):
     code_detail(writer, predictor, SHAPE, qp, layer.values, earlier)
     assert writer.bits == pytest.approx(layer.bits, abs=0.1)
     assert np.array_equal(code_detail(RangeDecoder(writer.finish()), predictor, SHAPE, qp, None, earlier), layer.values)
+
+
+def test_the_specification_reads_the_same_values(planes, predictor):
+    part, writer = planes[32:96, 32:128], RangeEncoder()
+    layer = quantise_detail(predictor, part.shape, analyse(part), 19)
+    code_detail(writer, predictor, part.shape, 19, layer.values)
+    assert read_detail(RangeDecoder(writer.finish()), predictor, part.shape[:2], 19) == layer.values.tolist()
 
 
 def test_a_picture_costs_what_it_should(planes, predictor):
