@@ -33,7 +33,7 @@ class InterOptions:
     fps: int
     k: int | None
     lossy: bool
-    bitrate: int  # what the voice leaves
+    bitrate: int  # what headers and voice leave
 
 
 class InterEncoder:

@@ -3,14 +3,12 @@
 from collections import deque
 from itertools import islice
 from math import inf
-from typing import TYPE_CHECKING
 
-from ...models.model import Model
 from ..bitstream.carousel import HEADER_BITS, MAX_WORDS, WORD, code_slice
 from ..bitstream.fountain import whole_parts
 from ..bitstream.header import check
 from ..bitstream.intra import IntraFrame, code_intra_frame
-from ..bitstream.optional import RECALL, OptionalParts, code_optional_parts
+from ..bitstream.optional import RECALL, code_optional_parts
 from ..bitstream.packets import LOSSY_OVERHEAD, wrap_lossy
 from ..bitstream.payloads import BASE_ODDS, OPTIONAL_ODDS
 from ..bitstream.range_coder import RangeDecoder, RangeEncoder
@@ -23,7 +21,6 @@ from ..bitstream.video import (
     FrameType,
     Label,
     LikenessName,
-    SequenceHeader,
     code_label,
 )
 from ..likeness_store import LikenessStore, StoredLikeness, recall_of
@@ -31,12 +28,9 @@ from . import schedule
 from .carousel import CarouselSender
 from .guard import GuardedEncoder
 from .inter import InterEncoder
-from .packetiser import TYPE_BITS, Carrier, Packetiser, PacketPlan
-from .rate_control import RateController
+from .packet_plan import Carrier, PacketPlan
+from .packetiser import TYPE_BITS, Packetiser, StreamSetup
 from .source import SourcePicture
-
-if TYPE_CHECKING:
-    from ..voice.encoder import VoiceEncoder
 
 PACKET_SECONDS = 1.0  # unless a largest packet is given
 HEADER_BYTES = 12
@@ -44,34 +38,25 @@ RECENT_PERSONS = 64  # whose names are not given again
 MIN_LIFE_SECONDS = 4.0  # of a likeness that is renewed, so that a generation's number cannot soon come round
 REPORT_SECONDS = 7.0  # after which a report is stale
 FRESH_SECONDS = 0.7  # for which a new base may itself be shown as live
+MAX_EAGER_SHARE = 0.25  # of the rate: a base that takes more never goes round faster
 STORED_TRIES = 4
 RECALL_SECONDS = (0, 1, 2.5, 5, 10)  # after which a recall is sent again; the last goes on
 
 
 def lossy_plan(carrier: Carrier, fps: int, seconds: float | None) -> PacketPlan:
     usual = carrier.cost(carrier.max_packet) / carrier.bitrate if carrier.max_packet else PACKET_SECONDS
-    return PacketPlan(carrier, min(seconds or inf, usual), fps, HEADER_BYTES)
+    return PacketPlan(carrier, min(seconds or inf, usual), fps, HEADER_BYTES, bool(seconds))
 
 
 class LossyPacketiser(Packetiser):
     is_lossy = True
 
-    def __init__(
-        self,
-        model: Model,
-        sequence: SequenceHeader,
-        plan: PacketPlan,
-        rate_control: RateController,
-        voice: "VoiceEncoder | None",
-        optional: OptionalParts,
-        loss: float,
-        store: LikenessStore | None,
-    ) -> None:
-        super().__init__(model, sequence, plan, rate_control, voice)
+    def __init__(self, setup: StreamSetup, loss: float, store: LikenessStore | None) -> None:
+        super().__init__(setup)
         self._loss, self._store = loss, store
         self._name, self._persons = LikenessName(), deque([0], RECENT_PERSONS)
         self._label = Label()  # of the open packet
-        code_optional_parts(writer := RangeEncoder(), optional)
+        code_optional_parts(writer := RangeEncoder(), setup.optional)
         self._base, self._optional = CarouselSender(), CarouselSender(writer.finish())
         self._stand_in = FrameType.WAITING  # for frames while the base is on its way
         self._recall, self._recall_times, self._stored = b"", deque[float](), 0
@@ -92,13 +77,13 @@ class LossyPacketiser(Packetiser):
             self._add(CodedFrame(FrameType.WAITING))
         elif not self._base.is_out:
             self._add(CodedFrame(self._stand_in))
-        elif (
-            self._base.owed and self._stand_in == FrameType.WAITING and not self._recall and self._age <= FRESH_SECONDS
-        ):
-            self._add(CodedFrame(FrameType.INTRA))
-            self._is_urgent = True
         else:
-            self._add_inter_frame(self.inter_encoder, source)
+            is_first = bool(self._base.owed) and self._stand_in == FrameType.WAITING
+            if is_first and not self._recall and self._age <= FRESH_SECONDS:
+                self._add(CodedFrame(FrameType.INTRA))
+            else:
+                self._add_inter_frame(self.inter_encoder, source)
+            self._is_urgent = is_first
 
     def add_notice(self, frame_type: FrameType) -> None:
         self._open(None)
@@ -135,9 +120,10 @@ class LossyPacketiser(Packetiser):
     def _tail_bits(self) -> float:
         return super()._tail_bits + 2 + self._base.bits + self._optional.bits
 
-    def _fair_bits(self) -> float:
+    @property
+    def _side_bits(self) -> float:
         repeats = self._base_rounds() * self._base.words + self._optional_rounds() * self._optional.words
-        return super()._fair_bits() - 8 * WORD * repeats
+        return super()._side_bits + 8 * WORD * repeats
 
     def _begin(self, source: SourcePicture) -> None:
         """A new person's likeness, from the store if one there still fits."""
@@ -187,8 +173,10 @@ class LossyPacketiser(Packetiser):
         far_end, frames = self._far_end, self._plan.frames
         if not self.inter_encoder or (far_end and far_end.has_base) or self._rate.seconds_left < 1:
             return 0
-        is_eager = self._loss >= schedule.RARE_LOSS and self._age < schedule.EAGER_SECONDS
-        return (1 + is_eager) / max(schedule.JOINING_SECONDS * self._plan.fps // frames * frames - 1, 2 * frames)
+        rounds = 1 / max(schedule.JOINING_SECONDS * self._plan.fps // frames * frames - 1, 2 * frames)
+        share = rounds * self._plan.fps * 8 * WORD * self._base.words / self._face_rate
+        is_eager = self._loss >= schedule.RARE_LOSS and self._age < schedule.EAGER_SECONDS and share < MAX_EAGER_SHARE
+        return rounds * (1 + is_eager)
 
     def _optional_rounds(self) -> float:
         report, bits = self._latest_report, 8 * WORD * self._optional.words

@@ -1,19 +1,19 @@
 """What both kinds of stream share: the open packet, and the account of every bit in it."""
 
 from dataclasses import dataclass
-from math import ceil
 from typing import TYPE_CHECKING
 
 from ...models.arrays import Array
 from ...models.model import Model
 from ..bitstream.fountain import Piece, code_piece
+from ..bitstream.optional import OptionalParts
 from ..bitstream.range_coder import RangeEncoder
-from ..bitstream.records import MAX_PACKET, SHORT
-from ..bitstream.video import MAX_FRAMES, CodedFrame, FrameSyntax, FrameType, SequenceHeader
+from ..bitstream.video import CodedFrame, FrameSyntax, FrameType, SequenceHeader
 from ..voice.syntax import code_speech
 from . import schedule
 from .growth import PartSender
 from .inter import InterEncoder, InterOptions
+from .packet_plan import PacketPlan
 from .rate_control import RateController, StepController
 from .source import SourcePicture
 
@@ -22,44 +22,22 @@ if TYPE_CHECKING:
 
 TYPE_BITS = 8  # of the dearest frame type
 FULL_SHARE = 0.9  # of the last frame's bits: a packet with less space than this is full
-PIECE_SHARE = 0.6  # of a packet's free space, at most
+PIECE_SHARE = 0.5  # of a packet's free space, at most
+STARVED_QP = 33  # beyond which the frames need the likeness's share
 USUAL_SPEECH, MAX_SPEECH = 0.7, 1.25  # times the voice mode's rate
+HEAD_AGILITY = 0.3
+MOVING_BITS = 22  # about the least that moves a face
 SPEECH_SECONDS = 1.0  # over which the voice's cost is averaged
 
 
 @dataclass(frozen=True)
-class Carrier:
-    bitrate: int
-    max_packet: int | None
-    packet_overhead: int | None  # None for a file, which puts a length before each packet
-
-    def cost(self, size: int) -> int:
-        return 8 * (size + (1 + (size >= SHORT) if self.packet_overhead is None else self.packet_overhead))
-
-    @property
-    def largest(self) -> int:
-        return min(self.max_packet or MAX_PACKET, MAX_PACKET)
-
-
-@dataclass(frozen=True)
-class PacketPlan:
-    carrier: Carrier
-    seconds: float  # that a packet spans, unless it is full sooner
-    fps: int
-    header_bytes: int  # about, of a packet that says nothing
-
-    @property
-    def frames(self) -> int:
-        return min(max(round(self.seconds * self.fps), 1), MAX_FRAMES)
-
-    @property
-    def empty_bits(self) -> int:
-        return self.carrier.cost(self.header_bytes)
-
-    @property
-    def idle_bits(self) -> float:
-        """About the most that a frame costs when it says nothing."""
-        return 0.5 + ceil(self.empty_bits / self.frames)
+class StreamSetup:
+    model: Model
+    sequence: SequenceHeader
+    plan: PacketPlan
+    rate_control: RateController
+    voice: "VoiceEncoder | None"
+    optional: OptionalParts
 
 
 class Packetiser:
@@ -70,36 +48,36 @@ class Packetiser:
 
     is_lossy: bool
 
-    def __init__(
-        self,
-        model: Model,
-        sequence: SequenceHeader,
-        plan: PacketPlan,
-        rate_control: RateController,
-        voice: "VoiceEncoder | None",
-    ) -> None:
-        self._model, self._sequence, self._plan, self._rate, self._voice = model, sequence, plan, rate_control, voice
-        self._face_rate = plan.carrier.bitrate - (USUAL_SPEECH * voice.mode.rate if voice else 0)
+    def __init__(self, setup: StreamSetup) -> None:
+        model, sequence, plan, voice = setup.model, setup.sequence, setup.plan, setup.voice
+        self._model, self._sequence, self._plan, self._voice = model, sequence, plan, voice
+        self._rate = setup.rate_control
+        speech_rate = USUAL_SPEECH * voice.mode.rate if voice else 0
+        self._face_rate = plan.carrier.bitrate - plan.idle_bits * plan.fps - speech_rate
         self._options = InterOptions(sequence.fps, sequence.k, self.is_lossy, round(self._face_rate))
         self.inter_encoder: InterEncoder | None = None
         self.is_finished = False
+        self._was_held = False  # the last frame, for want of bits
+        self._is_saving = False  # in this frame, for an intra frame
         self._parts: PartSender | None = None
         self._begun = 0  # the frame from which the likeness's age counts
         self._step_control = StepController(0)
         self._syntax = FrameSyntax(model, sequence.k, self.is_lossy)
         self._ready: list[bytes] = []
         self._writer, self._frames, self._is_open, self._is_urgent = RangeEncoder(), 0, False, False
+        self._usual_head = float(plan.empty_bits)  # what packets lately pay when they open
         self._charged = self._head_bits = self._last_bits = self._speech_bits = self._usual_speech = 0.0
 
     def begin_frame(self, sound: Array | None) -> None:
+        self._is_saving = False
         if self._voice:
             self._voice.push(sound)
             before, self._speech_bits = self._speech_bits, self._voice.bits
             self._usual_speech += (self._speech_bits - before - self._usual_speech) / (SPEECH_SECONDS * self._plan.fps)
         if self._parts:
-            rate, parts = self._face_rate - self._plan.idle_bits * self._plan.fps, self._parts
+            parts = self._parts
             progress = schedule.Progress(self._age, 8 * len(parts.sent), parts.idle_seconds, self._rate.seconds_left)
-            growth = schedule.growth(rate, progress, self._blind_loss)
+            growth = schedule.growth(self._face_rate, progress, self._blind_loss)
             self._parts.grant(growth, 1 / self._plan.fps, progress.left)
         self._settle()
 
@@ -117,7 +95,8 @@ class Packetiser:
     def end_frame(self) -> list[bytes]:
         is_last = self._rate.frames_left == 1
         least = min(FULL_SHARE * self._last_bits, self._fair_bits()) + self._next_speech_bits + 2 * TYPE_BITS
-        if is_last or self._is_urgent or self._frames >= self._plan.frames or self._space() < least:
+        span = self._plan.max_frames if self._rate.has_backlog(0) else self._plan.frames
+        if is_last or self._is_urgent or self._frames >= span or self._space() < least:
             self._close(is_last)
         self._rate.next_frame(is_saving=self._is_saving)
         return self._taken()
@@ -151,12 +130,13 @@ class Packetiser:
         return TYPE_BITS + self._speech_bits
 
     @property
-    def _blind_loss(self) -> float | None:
-        return None
+    def _side_bits(self) -> float:
+        """What each frame usually adds to that."""
+        return self._usual_speech
 
     @property
-    def _is_saving(self) -> bool:
-        return False
+    def _blind_loss(self) -> float | None:
+        return None
 
     @property
     def _age(self) -> float:
@@ -169,6 +149,10 @@ class Packetiser:
 
     def _adopt(self, inter_encoder: InterEncoder, sent: bytes = b"") -> None:
         self.inter_encoder, self._parts = inter_encoder, PartSender(inter_encoder, sent)
+        self._was_held = False
+        if not sent and self._rate.seconds_left > 2 * schedule.LAST_GROWTH_SECONDS:  # frames must expect the parts
+            growth = schedule.EARLY_SHARE * self._face_rate * self._plan.frames / self._plan.fps
+            self._usual_head = self._plan.empty_bits + growth
         self._step_control, self._begun = StepController(inter_encoder.first_qp), self._rate.frame
 
     def _space(self) -> float:
@@ -191,10 +175,14 @@ class Packetiser:
     @property
     def _frames_to_come(self) -> float:
         """In the open packet, with the present one."""
-        return min(self._plan.frames - self._frames, self._rate.frames_left)
+        return min(max(self._plan.frames - self._frames, 1), self._rate.frames_left)
 
     def _fair_bits(self) -> float:
-        return self._rate.fair(self._prepaid(self._frames_to_come)) - self._prepaid(1) - self._usual_speech
+        return (
+            self._rate.fair(self._prepaid(self._frames_to_come))
+            - self._usual_head / self._plan.frames
+            - self._side_bits
+        )
 
     def _settle(self) -> None:
         bits = self._plan.carrier.cost(self._overhead) + self._writer.bits + self._tail_bits
@@ -205,13 +193,15 @@ class Packetiser:
         if not self._is_open:
             self._write_head(source)
             self._is_open, self._head_bits = True, self._plan.carrier.cost(self._overhead) + self._writer.bits
+            self._usual_head += HEAD_AGILITY * (self._head_bits - self._usual_head)
             self._settle()
 
     def _write_piece(self, source: SourcePicture | None, number: int, may_grow: bool = True) -> None:
         piece = Piece()
-        if self._parts and may_grow:
-            self._settle()
-            space = self._space() - (self._plan.frames - 1) * self._next_speech_bits / MAX_SPEECH
+        self._settle()
+        is_starved = self._was_held or self._step_control.qp > STARVED_QP or self._rate.has_backlog(self._charged)
+        if self._parts and may_grow and not is_starved:
+            space = self._space() - self._plan.frames * self._side_bits
             piece = self._parts.take(source, number, min(PIECE_SHARE * space, self._affordable()))
         code_piece(self._writer, piece, None if self.is_lossy else piece.start)
 
@@ -225,7 +215,11 @@ class Packetiser:
     def _add_inter_frame(self, inter_encoder: InterEncoder, source: SourcePicture) -> None:
         fair = self._fair_bits()
         usual = self._step_control.choose(fair)
-        if candidate := inter_encoder.encode(source, usual, self._bit_budget(self._prepaid(self._frames_to_come - 1))):
+        later = self._frames_to_come - 1
+        bit_budget = self._bit_budget(self._prepaid(later))
+        if fair < 3 * MOVING_BITS:  # another packet cannot be afforded, so this one must last
+            bit_budget = min(bit_budget, max(self._space() - later * (MOVING_BITS + self._side_bits), 2 * MOVING_BITS))
+        if candidate := inter_encoder.encode(source, usual, bit_budget):
             self._add(CodedFrame(FrameType.INTER, inter=candidate.inter))
             qp = candidate.inter.qp
             inter_encoder.accept(candidate)
@@ -233,6 +227,7 @@ class Packetiser:
         else:
             self._add(CodedFrame(FrameType.HOLD))
             self._last_bits = fair
+        self._was_held = not candidate
 
     def _close_early(self) -> bool:
         """Before the present frame, so that it starts a packet; False if one more cannot be afforded."""

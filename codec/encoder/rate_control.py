@@ -5,6 +5,7 @@ from math import inf, log2
 
 MAX_LEAD = 2.0  # seconds
 REPAYMENT = 0.25  # seconds of lead given back per second
+BACKLOG = 0.25  # seconds beyond the usual lead
 HORIZON = 2.0  # seconds over which a surplus or a debt is evened out
 OCTAVES_PER_QP = 0.25  # of bits
 KEPT_SHARE = 0.35  # of a frame's bits, kept for each of a clip's last frames so that they still move
@@ -69,6 +70,12 @@ class RateController:
             kept = self._least + (KEPT_SHARE * (self._rate / self._fps - self._least) if self.frame else 0)
             limit = min(limit, self._rate * self._frames / self._fps // 8 * 8 - (self.frames_left - 1) * kept - reserve)
         return limit - self._spent
+
+    def has_backlog(self, prepaid: float) -> bool:
+        """Whether the stream is well past its usual lead."""
+        time, lead = (self.frame + 1) / self._fps, self._lead
+        usual = lead.usual + max(lead.repaid_seconds - time, 0) * REPAYMENT
+        return self._spent - prepaid > self._rate * (time + usual + BACKLOG)
 
     def fair(self, prepaid: float) -> float:
         """What each frame from this one on should take, all overheads included. Some of theirs are `prepaid`."""

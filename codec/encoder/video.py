@@ -20,7 +20,8 @@ from ..decoder.still import appearance_count
 from ..likeness_store import Folder, LikenessStore, prepare_folder
 from .guard import Guard, Verdict
 from .lossy_packetiser import LossyPacketiser, lossy_plan
-from .packetiser import Carrier, Packetiser
+from .packet_plan import Carrier
+from .packetiser import Packetiser, StreamSetup
 from .plain_packetiser import PlainPacketiser, plain_plan
 from .rate_control import CALL_LEAD, LOSSY_LEAD, PLAIN_LEAD, RateController
 from .schedule import MIN_INTRA_BITS
@@ -170,13 +171,13 @@ class VideoEncoder:
         self._aspect = 0 if self._crop or frame is None else aspect_of(*frame.shape[:2])
         aspect = 0 if self._crop or frame is None else aspect_of(*upright(frame, self._tracker.turns).shape[:2])
         sequence = SequenceHeader(self._fps, aspect, self._k, self._voice is not None)
-        shared = self._model, sequence, self._plan, self._rate_control, self._voice, self._optional
+        setup = StreamSetup(self._model, sequence, self._plan, self._rate_control, self._voice, self._optional)
         if not self._loss:
-            return PlainPacketiser(*shared)
+            return PlainPacketiser(setup)
         store = None
         if self._remember is not None:  # with the region, so that surroundings once sent never return unasked
             store = LikenessStore(self._remember, "sent", self._model, f"{self._k} {aspect} {self._region}")
-        return LossyPacketiser(*shared, self._loss, store)
+        return LossyPacketiser(setup, self._loss, store)
 
     def _code_face(self, packetiser: Packetiser, frame: Picture, landmarks: Floats, continuous: bool) -> None:
         if not continuous:

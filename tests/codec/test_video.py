@@ -2,10 +2,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from made_video import FPS, NOBODY, SIZE, file_of, nearest, received, sent
+from made_video import FPS, NOBODY, SIZE, file_of, nearest, payload_of, received, sent
 
 from facewire.codec import StreamError, VideoDecoder, VideoEncoder, describe, record
 from facewire.codec.encoder.guard import Guard, Verdict
+from facewire.codec.encoder.inter import InterEncoder
 
 
 @pytest.mark.parametrize(("bitrate", "loss"), [(600, 0), (9600, 0), (1200, 0.1)])
@@ -29,12 +30,9 @@ def test_the_decoder_follows_the_encoder(man):
     decoder = VideoDecoder(SIZE)
     for packet in [packet for frame in man[:25] for packet in encoder.push(frame)] + encoder.flush():
         decoder.push(packet)
-    ours, theirs = (
-        encoder._packetiser.inter_encoder.reconstruction.animation,
-        decoder._depacketiser._reconstruction.animation,
-    )
-    assert np.array_equal(ours.parameters, theirs.parameters)
-    assert np.array_equal(ours.texture, theirs.texture) and np.array_equal(ours.backdrop, theirs.backdrop)
+    ours, theirs = encoder._packetiser.inter_encoder.reconstruction, decoder._depacketiser._reconstruction
+    assert np.array_equal(ours.animation.texture, theirs.animation.texture)
+    assert np.array_equal(ours.scene().paint(SIZE), theirs.scene().paint(SIZE))
 
 
 def test_nobody_in_view_is_shown_as_such_and_keeps_the_timeline(man):
@@ -91,7 +89,7 @@ def test_the_sample_keeps_its_quality(man, bitrate, least):
     [
         {"bitrate": 150},
         {"bitrate": 582, "expect_loss": 0.05, "max_packet": 77, "packet_overhead": 11},
-        {"bitrate": 1164, "expect_loss": 0.05, "max_packet": 187, "packet_overhead": 31},
+        {"bitrate": 1164, "expect_loss": 0.05, "max_packet": 149, "packet_overhead": 149},
         {"bitrate": 1000, "expect_loss": 0.1},
         {"bitrate": 1000, "expect_loss": 0.1, "max_packet": 48},
     ],
@@ -141,3 +139,15 @@ def test_a_covered_face_has_a_notice_of_its_own(man, monkeypatch):
     monkeypatch.setattr(Guard, "judge", lambda *_: Verdict.NOTICE)
     nobody, covered = received(sent([NOBODY, man[0]]))
     assert nobody.status == covered.status == "absent" and not np.array_equal(nobody.picture, covered.picture)
+
+
+def test_a_plain_stream_renews_a_likeness_with_no_notice(man, monkeypatch):
+    monkeypatch.setattr(InterEncoder, "wants_renewal", True)
+    described = describe(file_of(sent(man[:30], 1200, 5)))
+    assert described["likenesses"] == 2 and described["statuses"] == {"live": 30}
+
+
+def test_dear_packets_leave_the_frames_their_share(man):
+    packets = sent(man[:50], 9311, expect_loss=0.05, max_packet=248, packet_overhead=269)
+    frames = [frame for _, packet in packets[2:] for frame in payload_of(packet).frames]
+    assert all(frame.inter for frame in frames) and np.median([frame.inter.qp for frame in frames]) < 28

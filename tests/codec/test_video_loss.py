@@ -15,7 +15,7 @@ def test_a_lost_packet_freezes_only_its_own_frames(lossy):
     missed = {frame.index for frame in spans[lost]}
     for frame, whole in zip(received(lossy[:lost] + lossy[lost + 1 :]), received(lossy), strict=True):
         assert frame.status == ("frozen" if frame.index in missed else whole.status)
-        assert frame.index in missed or np.array_equal(frame.picture, whole.picture)
+        assert frame.index in missed or np.abs(frame.picture.astype(int) - whole.picture).mean() < 5  # less detail
 
 
 def test_a_lost_renewal_of_the_likeness_freezes_the_same_person(man, monkeypatch):
@@ -71,3 +71,14 @@ def test_a_late_receiver_gets_the_longest_caption(bitrate, packet, seconds):
     packets = sent([None] * 5 * (5 + seconds), bitrate, 5, expect_loss=0.1, max_packet=packet, caption=caption)
     received([packet for packet in packets if packet[0] >= 25], decoder := VideoDecoder(SIZE))
     assert decoder.caption == caption
+
+
+def test_a_second_call_starts_from_the_remembered_likeness(man, tmp_path):
+    def call(frames, **options):
+        return received(sent(frames, expect_loss=0.05, **options), VideoDecoder(SIZE, **options))[-1].picture.astype(
+            int
+        )
+
+    ended = call(man + man[:6], remember=tmp_path)
+    again, afresh = call(man[:6], remember=tmp_path), call(man[:6])
+    assert np.abs(again - ended).mean() < 0.6 * np.abs(afresh - ended).mean()

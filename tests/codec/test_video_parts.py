@@ -5,8 +5,10 @@ import pytest
 from made_video import SIZE, payload_of, received, sent
 
 from facewire.codec import VideoDecoder, VideoEncoder
+from facewire.codec.bitstream.video import CodedFrame, FrameType
 from facewire.codec.decoder.reconstruction import Reconstruction
 from facewire.codec.encoder.inter import InterEncoder
+from facewire.codec.encoder.packetiser import Packetiser
 
 
 @pytest.fixture
@@ -24,7 +26,7 @@ def parts(monkeypatch):
     monkeypatch.setattr(InterEncoder, "next_part", lambda _, source, most, left: random.bytes(min(most, 70)))
     monkeypatch.setattr(InterEncoder, "resumed", classmethod(resumed))
     monkeypatch.setattr(InterEncoder, "wants_renewal", False)
-    monkeypatch.setattr(InterEncoder, "encode", lambda *_: None)
+    monkeypatch.setattr(Packetiser, "_add_inter_frame", lambda self, *_: self._add(CodedFrame(FrameType.HOLD)))
     monkeypatch.setattr(InterEncoder, "add_part", add_part)
     monkeypatch.setattr(Reconstruction, "add_part", add_part)
     return added
