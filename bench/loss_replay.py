@@ -18,7 +18,7 @@ from ..models.colour import psnr, to_planes
 from .subjects import FPS, SIDE, Subject, load_clips
 
 FRAMES, SEEDS, LOSS, BURST = 60 * FPS, range(10), 0.1, 2
-OPTIONS: dict[str, Any] = {"region": "face", "crop": False}
+OPTIONS: dict[str, Any] = {"crop": False}
 
 Packets = list[tuple[int, bytes]]  # each with the frame after which it was ready
 
@@ -29,7 +29,7 @@ class Replay:
         self.subject, self.order = subject, np.resize(there_and_back, FRAMES)
 
     def code(self, loss: float) -> Packets:
-        encoder = VideoEncoder(2400, FPS, expect_loss=loss, frame_count=FRAMES, **OPTIONS)
+        encoder = VideoEncoder(2400, FPS, expect_loss=loss, **OPTIONS)
         frames = enumerate(self.subject.frames[self.order])
         return [(index, packet) for index, frame in frames for packet in encoder.push(frame)]
 

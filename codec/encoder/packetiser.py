@@ -94,7 +94,8 @@ class Packetiser:
 
     def end_frame(self) -> list[bytes]:
         is_last = self._rate.frames_left == 1
-        least = min(FULL_SHARE * self._last_bits, self._fair_bits()) + self._next_speech_bits + 2 * TYPE_BITS
+        next_bits = max(min(FULL_SHARE * self._last_bits, self._fair_bits()), 2 * MOVING_BITS)
+        least = next_bits + self._next_speech_bits + 2 * TYPE_BITS
         span = self._plan.max_frames if self._rate.has_backlog(0) else self._plan.frames
         if is_last or self._is_urgent or self._frames >= span or self._space() < least:
             self._close(is_last)
@@ -150,7 +151,7 @@ class Packetiser:
     def _adopt(self, inter_encoder: InterEncoder, sent: bytes = b"") -> None:
         self.inter_encoder, self._parts = inter_encoder, PartSender(inter_encoder, sent)
         self._was_held = False
-        if not sent and self._rate.seconds_left > 2 * schedule.LAST_GROWTH_SECONDS:  # frames must expect the parts
+        if not sent and self._rate.seconds_left > schedule.EARLY_SECONDS:  # frames must expect the parts
             growth = schedule.EARLY_SHARE * self._face_rate * self._plan.frames / self._plan.fps
             self._usual_head = self._plan.empty_bits + growth
         self._step_control, self._begun = StepController(inter_encoder.first_qp), self._rate.frame
@@ -193,7 +194,8 @@ class Packetiser:
         if not self._is_open:
             self._write_head(source)
             self._is_open, self._head_bits = True, self._plan.carrier.cost(self._overhead) + self._writer.bits
-            self._usual_head += HEAD_AGILITY * (self._head_bits - self._usual_head)
+            agility = HEAD_AGILITY if self._rate.seconds_left > schedule.LAST_GROWTH_SECONDS else 1
+            self._usual_head += agility * (self._head_bits - self._usual_head)
             self._settle()
 
     def _write_piece(self, source: SourcePicture | None, number: int, may_grow: bool = True) -> None:

@@ -27,7 +27,7 @@ class Lead:
 
 PLAIN_LEAD = Lead(1.0, 0.6, 0.5, 5.0, 5.0)
 LOSSY_LEAD = Lead(1.0, 0.3, 0.25, 5.0, 3.0)
-CALL_LEAD = Lead(0.4, 0.1, 0.0, 0.0, 0.0)
+CALL_LEAD = Lead(0.2, 0.1, 0.0, 0.0, 0.0)
 
 
 class RateController:

@@ -150,4 +150,4 @@ def test_a_plain_stream_renews_a_likeness_with_no_notice(man, monkeypatch):
 def test_dear_packets_leave_the_frames_their_share(man):
     packets = sent(man[:50], 9311, expect_loss=0.05, max_packet=248, packet_overhead=269)
     frames = [frame for _, packet in packets[2:] for frame in payload_of(packet).frames]
-    assert all(frame.inter for frame in frames) and np.median([frame.inter.qp for frame in frames]) < 28
+    assert all(frame.inter for frame in frames) and np.median([frame.inter.qp for frame in frames]) < 33

@@ -7,6 +7,8 @@ from made_video import FPS, SIZE, file_of, nearest, payload_of, received, sent
 from facewire.codec import VideoDecoder, describe
 from facewire.codec.encoder.inter import InterEncoder
 
+FACE = np.s_[26:46, 24:40]  # around it, a lost piece of the likeness means less detail until it is repaired
+
 
 def test_a_lost_packet_freezes_only_its_own_frames(lossy):
     decoder = VideoDecoder(SIZE)
@@ -15,7 +17,7 @@ def test_a_lost_packet_freezes_only_its_own_frames(lossy):
     missed = {frame.index for frame in spans[lost]}
     for frame, whole in zip(received(lossy[:lost] + lossy[lost + 1 :]), received(lossy), strict=True):
         assert frame.status == ("frozen" if frame.index in missed else whole.status)
-        assert frame.index in missed or np.abs(frame.picture.astype(int) - whole.picture).mean() < 5  # less detail
+        assert frame.index in missed or np.abs(frame.picture.astype(int) - whole.picture)[FACE].mean() < 4
 
 
 def test_a_lost_renewal_of_the_likeness_freezes_the_same_person(man, monkeypatch):
