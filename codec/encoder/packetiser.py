@@ -1,6 +1,7 @@
 """What both kinds of stream share: the open packet, and the account of every bit in it."""
 
 from dataclasses import dataclass
+from math import inf
 from typing import TYPE_CHECKING
 
 from ...models.arrays import Array
@@ -214,11 +215,11 @@ class Packetiser:
         self._settle()
         self._last_bits = self._writer.bits - before
 
-    def _add_inter_frame(self, inter_encoder: InterEncoder, source: SourcePicture) -> None:
+    def _add_inter_frame(self, inter_encoder: InterEncoder, source: SourcePicture, most: float = inf) -> None:
         fair = self._fair_bits()
         usual = self._step_control.choose(fair)
         later = self._frames_to_come - 1
-        bit_budget = self._bit_budget(self._prepaid(later))
+        bit_budget = min(self._bit_budget(self._prepaid(later)), most)
         if fair < 3 * MOVING_BITS:  # another packet cannot be afforded, so this one must last
             bit_budget = min(bit_budget, max(self._space() - later * (MOVING_BITS + self._side_bits), 2 * MOVING_BITS))
         if candidate := inter_encoder.encode(source, usual, bit_budget):

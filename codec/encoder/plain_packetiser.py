@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import inf
 
 from ..bitstream.header import StreamKind, first_byte
 from ..bitstream.optional import code_optional_parts
@@ -18,7 +19,7 @@ PACKET_BYTES = 200  # packets span the time that this takes, within these bounds
 PACKET_SECONDS = (0.2, 1.0)
 HEADER_BYTES = 5
 MIN_LIFE_SECONDS = 3.0  # of a likeness that is renewed
-RENEWAL_SECONDS, SAVING_SHARE = 1.0, 0.5  # of the rate, saved for it while frames take this share of their due
+RENEWAL_SECONDS, SAVING_SHARE = 1.0, 0.5  # of the rate, saved for it while frames take this share
 
 
 def plain_plan(carrier: Carrier, fps: int, seconds: float | None) -> PacketPlan:
@@ -51,8 +52,10 @@ class PlainPacketiser(Packetiser):
             self._renewal_time = self._rate.frame / self._plan.fps
             if self._add_intra_frame(partial(known.renewed, source), wanted, least):
                 return
-        self._open(None if self._is_saving else source)
-        self._add_inter_frame(known, source)
+        self._open(source)
+        self._add_inter_frame(
+            known, source, SAVING_SHARE * self._face_rate / self._plan.fps if self._is_saving else inf
+        )
 
     @property
     def _overhead(self) -> int:
@@ -62,9 +65,6 @@ class PlainPacketiser(Packetiser):
     def _is_renewal_due(self) -> bool:
         since = min(self._age, self._rate.frame / self._plan.fps - self._renewal_time)
         return min(since, self._rate.seconds_left) >= MIN_LIFE_SECONDS
-
-    def _fair_bits(self) -> float:
-        return super()._fair_bits() * (SAVING_SHARE if self._is_saving else 1)
 
     def _add_intra_frame(
         self, encoder_for: Callable[[float], InterEncoder | None], wanted: float, least: float
@@ -84,7 +84,7 @@ class PlainPacketiser(Packetiser):
     def _write_head(self, source: SourcePicture | None) -> None:
         code_optional_parts(self._writer, self._optional)
         self._optional = {}
-        self._write_piece(source, 0)
+        self._write_piece(source, 0, may_grow=not self._is_saving)
 
     def _wrapped(self) -> bytes:
         return self._chain.add_checksum(self._writer.finish())

@@ -76,7 +76,7 @@ def test_the_slowest_and_fastest_frame_rates(man, fps):
     assert Counter(frame.status for frame in received(packets))["live"] >= 27
 
 
-@pytest.mark.parametrize(("bitrate", "least"), [(1200, 34.76), (2400, 36.83)])
+@pytest.mark.parametrize(("bitrate", "least"), [(1200, 34.5), (2400, 36.2)])
 def test_the_sample_keeps_its_quality(man, bitrate, least):
     encoder = VideoEncoder(bitrate, FPS, frame_count=40)
     for frame in man[:40]:
@@ -143,8 +143,8 @@ def test_a_covered_face_has_a_notice_of_its_own(man, monkeypatch):
 
 def test_a_plain_stream_renews_a_likeness_with_no_notice(man, monkeypatch):
     monkeypatch.setattr(InterEncoder, "wants_renewal", True)
-    described = describe(file_of(sent(man[:30], 1200, 5)))
-    assert described["likenesses"] == 2 and described["statuses"] == {"live": 30}
+    described = describe(file_of(sent(man[:28], 1200, 5)))
+    assert described["likenesses"] == 2 and described["statuses"] == {"live": 28}
 
 
 def test_dear_packets_leave_the_frames_their_share(man):

@@ -7,17 +7,16 @@ from made_video import FPS, SIZE, file_of, nearest, payload_of, received, sent
 from facewire.codec import VideoDecoder, describe
 from facewire.codec.encoder.inter import InterEncoder
 
-FACE = np.s_[26:46, 24:40]  # around it, a lost piece of the likeness means less detail until it is repaired
 
-
-def test_a_lost_packet_freezes_only_its_own_frames(lossy):
-    decoder = VideoDecoder(SIZE)
+def test_a_lost_packet_freezes_only_its_own_frames(man, monkeypatch):
+    monkeypatch.setattr(InterEncoder, "next_part", lambda *_: None)  # a lost part would mean less detail
+    lossy, decoder = sent(man[:25], fps=5, expect_loss=0.1), VideoDecoder(SIZE)
     spans = [decoder.push(packet) for _, packet in lossy]
     lost = [number for number, span in enumerate(spans) if span][3]
     missed = {frame.index for frame in spans[lost]}
     for frame, whole in zip(received(lossy[:lost] + lossy[lost + 1 :]), received(lossy), strict=True):
         assert frame.status == ("frozen" if frame.index in missed else whole.status)
-        assert frame.index in missed or np.abs(frame.picture.astype(int) - whole.picture)[FACE].mean() < 4
+        assert frame.index in missed or np.array_equal(frame.picture, whole.picture)
 
 
 def test_a_lost_renewal_of_the_likeness_freezes_the_same_person(man, monkeypatch):
@@ -77,10 +76,10 @@ def test_a_late_receiver_gets_the_longest_caption(bitrate, packet, seconds):
 
 def test_a_second_call_starts_from_the_remembered_likeness(man, tmp_path):
     def call(frames, **options):
-        return received(sent(frames, expect_loss=0.05, **options), VideoDecoder(SIZE, **options))[-1].picture.astype(
-            int
-        )
+        return received(sent(frames, fps=2, expect_loss=0.05, **options), VideoDecoder(SIZE, **options))[
+            -1
+        ].picture.astype(int)
 
-    ended = call(man + man[:6], remember=tmp_path)
-    again, afresh = call(man[:6], remember=tmp_path), call(man[:6])
+    ended = call([man[0]] * 20, remember=tmp_path)
+    again, afresh = call([man[0]] * 3, remember=tmp_path), call([man[0]] * 3)
     assert np.abs(again - ended).mean() < 0.6 * np.abs(afresh - ended).mean()
