@@ -4,6 +4,8 @@ from collections import deque
 from itertools import islice
 from math import inf
 
+import numpy as np
+
 from ..bitstream.carousel import HEADER_BITS, MAX_WORDS, WORD, code_slice
 from ..bitstream.fountain import whole_parts
 from ..bitstream.header import check
@@ -32,7 +34,7 @@ from .packet_plan import Carrier, PacketPlan
 from .packetiser import TYPE_BITS, Packetiser, StreamSetup
 from .source import SourcePicture
 
-PACKET_SECONDS = 1.0  # unless a largest packet is given
+PACKET_SECONDS = ((900, 2400), (1.5, 1.0))  # at these rates and between them, unless a largest packet is given
 HEADER_BYTES = 12
 RECENT_PERSONS = 64  # whose names are not given again
 MIN_LIFE_SECONDS = 4.0  # of a likeness that is renewed, so that a generation's number cannot soon come round
@@ -44,7 +46,9 @@ RECALL_SECONDS = (0, 1, 2.5, 5, 10)  # after which a recall is sent again; the l
 
 
 def lossy_plan(carrier: Carrier, fps: int, seconds: float | None) -> PacketPlan:
-    usual = carrier.cost(carrier.max_packet) / carrier.bitrate if carrier.max_packet else PACKET_SECONDS
+    usual = float(np.interp(carrier.bitrate, *PACKET_SECONDS))
+    if carrier.max_packet:
+        usual = carrier.cost(carrier.max_packet) / carrier.bitrate
     return PacketPlan(carrier, min(seconds or inf, usual), fps, HEADER_BYTES, bool(seconds))
 
 

@@ -1,4 +1,4 @@
-"""How the rate is shared between a likeness and the frames that move it. "The rate" is what the voice leaves."""
+"""How the rate is shared between a likeness and its frames. "The rate" is what headers and voice leave."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ RARE_LOSS = 0.03
 EAGER_SECONDS = 2.0  # under more loss, a new base goes round twice as fast for this long
 CAPTION_SHARE = 0.03  # at most
 
-# The parts that are added to either. Here the rate is also less the packets' headers.
+# The parts that are added to either.
 EARLY_SECONDS, EARLY_SHARE = 18.0, 0.5
 LATE_SHARE = 0.3  # for growth and repair together
 MIN_GROWTH_SHARE = 0.03
