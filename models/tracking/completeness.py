@@ -48,7 +48,7 @@ def _padded(luma: Floats, landmarks: Floats) -> Array:
     blank, block = np.zeros(luma.shape, np.uint8), np.ones((BLANK_PIXELS, BLANK_PIXELS), np.uint8)
     for axis in (0, 1):
         flat = (np.abs(np.gradient(luma, axis=axis)) < BLANK_SLOPE).astype(np.uint8)
-        blank |= cv2.morphologyEx(flat, cv2.MORPH_OPEN, block)
+        blank[cv2.morphologyEx(flat, cv2.MORPH_OPEN, block) > 0] = 1
     face = cv2.fillConvexPoly(np.zeros_like(blank), cv2.convexHull(landmarks.astype(np.int32)), 1)
     x, y = np.array([landmarks[part].mean(axis=0) for part in PART_LANDMARKS], int).T
     is_near = cv2.distanceTransform(1 - blank, cv2.DIST_L2, 3)[y, x] < BLANK_REACH

@@ -55,7 +55,7 @@ def train(portraits: Sequence[Head], clips: Sequence[Sequence[Head]]) -> Learnt:
 
 
 def read_heads(folder: Path) -> tuple[list[Head], list[list[Head]]]:
-    portraits, clips = [], []
+    portraits, clips = list[Head](), list[list[Head]]()
     for source in sorted(path for path in (folder / "portraits").iterdir() if path.is_dir()):
         paths = sorted(source.iterdir())
         for path in paths[:: len(paths) // MAX_PORTRAITS + 1]:
@@ -115,7 +115,8 @@ def part_examples(face: MeanFace, heads: Sequence[Head]) -> tuple[Floats, Floats
         parts.append(normalised(bare))
         labels.append(visible)
         for turn in range(COVERS_EACH):
-            picture, opacity = with_cover(head.picture, centres, heads[random.integers(len(heads))].picture, random)
+            other = heads[int(random.integers(len(heads)))]
+            picture, opacity = with_cover(head.picture, centres, other.picture, random)
             picture = degraded(picture, random)
             points = locate(picture, landmarks)[0] if not turn else landmarks + random.normal(0, 1.5, 2)
             shares = np.array([opacity[place[:, 1], place[:, 0]].mean() for place in places])
@@ -134,10 +135,10 @@ def train_visibility(parts: Floats, labels: Floats) -> VisibilityNetwork:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=EPOCHS * -(-len(inputs) // BATCH))
     for _ in range(EPOCHS):
-        for batch in torch.randperm(len(inputs)).split(BATCH):
+        for batch in torch.split(torch.randperm(len(inputs)), BATCH):
             logits = network(inputs[batch].float()).flatten(1).gather(1, is_mouth[batch, None])[:, 0]
             optimiser.zero_grad()
-            torch.nn.functional.binary_cross_entropy_with_logits(logits, targets[batch]).backward()
+            torch.autograd.backward(torch.nn.functional.binary_cross_entropy_with_logits(logits, targets[batch]))
             optimiser.step()
             schedule.step()
     return VisibilityNetwork(*(Convolution(*(part.detach().numpy() for part in one.parameters())) for one in layers))
