@@ -60,7 +60,7 @@ class InterEncoder:
     @classmethod
     def started(cls, source: SourcePicture, bit_budget: float, options: InterOptions) -> "InterEncoder | None":
         """For a new person, with an intra frame of at most this many bits; None if none fits."""
-        intra = next(choose_intra_frames(source, bit_budget, options.k), None)
+        intra = next(choose_intra_frames(source, bit_budget, options.k, quick=options.lossy), None)
         return cls(source, intra, options) if intra else None
 
     @classmethod

@@ -23,7 +23,7 @@ USUAL_SECONDS = 15.0  # over which the face's usual look is averaged
 DOUBT_SECONDS = 0.5  # a mean of this little is only half believed
 LIFE = (20.0, 60.0)  # seconds that a part is expected to last: these plus the likeness's age, and at most these
 REPAIR = 1.3  # what a part's bit costs on a lossy link
-# By the passes so far. At first more than the face's, as its frames then have less to mend; later ones mostly chase drift.
+# By the passes so far. At first more than the face's, as its frames then mend less. Later ones chase drift.
 FACE_PART_SHARES = (0.9, 0.8, 0.4)
 LAYER_EMPHASIS = 1.7  # lasting detail in hair and wall is what makes a call look like video
 FACE_FLOOR = 1e4  # squared error that is not seen
