@@ -25,7 +25,7 @@ LOSSY_PATCH_SHARE = 0.15  # of a packet's frames: what a patch's gain counts for
 PLAIN_PATCH_SECONDS = 0.4
 RECALL_QP, RECALL_ROUNDS = 20, 3
 LIGHTING_MODES = 16  # the face layer's first, which tell nobody apart
-MAX_UNEXPLAINED = 0.5  # of how a face differs from the average one. Another person's likeness leaves over 1
+MAX_UNEXPLAINED = 0.5  # of how a face differs from the average one. Another person's likeness leaves about 1
 
 
 @dataclass(frozen=True)

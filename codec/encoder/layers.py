@@ -39,7 +39,7 @@ MIN_PATCH_WORTH = 1.3  # times its bits'
 PATCH_CELL_BITS = 5.0
 WRONG_WEIGHT = 4.0  # more, for a patch, where a layer shows what is no longer there
 
-MAX_RECALLED_WRONG = (0.06, 0.01)  # of each layer's area
+MAX_RECALLED_WRONG = (0.06, 0.025)  # of each layer's area
 MAX_WRONG = (0.25, 0.35)  # more than at first
 MAX_PAN, MAX_ZOOM = 0.25, 0.35  # in sides of the picture, and nepers: beyond, too little of the layers is in view
 RECALL_ROUNDS = 4
