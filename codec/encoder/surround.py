@@ -90,8 +90,7 @@ class SurroundSearch:
         behind, bits = backdrop_planes(self._layer, coefficients, self._opacity.shape), backdrop.bits
         planes = over(self._face, self._opacity, behind)
         if detailed and model.detail and may_have_detail(model, intra):
-            weights = self._weights * self._shown
-            aim = detail_aim(0, weights * self._shown, weights * (self._target - planes))
+            aim = detail_aim(self._weights[..., 0] * (1 - self._opacity) ** 2, self._target - planes)
             detail = quantise_detail(
                 model.detail, planes.shape, aim.coefficients, qp + DETAIL_OFFSET, lambda_, aim.weights
             )

@@ -14,7 +14,7 @@ from ..appearance.working import stretched
 from ..arrays import Array, Floats, Picture
 from ..colour import PLANE_SHARES
 from .kernels import accumulate
-from .layer_fit import DAMPING, LayerFit, fit_layer
+from .layer_fit import LayerFit, fit_layer
 
 HEAD_AXES, HEAD_RISE = (0.78, 0.86), 0.11  # in face heights: the ellipse that holds hair, ears and neck
 EDGE_REACH = 0.045  # in face heights: an outline shows only if both its sides are right
@@ -26,6 +26,8 @@ WEIGHT_LIMITS = USUAL_WEIGHTS * [[0.4], [0.3]], USUAL_WEIGHTS * [[2.5], [5]]
 NOISE_FLOOR = 2.0  # a squared error per pixel that is not worth lessening
 BACKGROUND_DETAIL = 0.4  # the share of it that a first aim keeps
 GUESSED_MODES = 600
+MIN_DETAIL_WEIGHT = 0.05
+MAX_EMPHASIS = 3.0  # a pixel's weight, against what the backdrop's modes were made for
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,10 @@ def shrunk(planes: Floats, side: int) -> Floats:
 
 def fit_backdrop(layer: Layer, start: Floats, weights: Floats, pull: Floats) -> LayerFit:
     """As `fit_layer`, from planes of the working picture."""
-    return fit_layer(layer, start, *(shrunk(planes, layer.canvas.shape[0]) for planes in (weights, pull)))
+    weights, pull = (shrunk(planes, layer.canvas.shape[0]) for planes in (weights, pull))
+    # Where a face usually is there are few modes, and forcing them onto a head that has strayed there rings all around.
+    restraint = np.minimum(MAX_EMPHASIS * layer.canvas.importance / (weights[..., 0] + 1e-6), 1)[..., None]
+    return fit_layer(layer, start, weights * restraint, pull * restraint)
 
 
 def backdrop_planes(layer: Layer, coefficients: Floats, shape: tuple[int, ...]) -> Floats:
@@ -106,10 +111,10 @@ def first_guess(layer: Layer, surround: Surround) -> Floats:
     return np.pad(layer.measure(vector, GUESSED_MODES), (0, layer.count))[: layer.count]
 
 
-def detail_aim(sent: Floats | float, weights: Floats, pull: Floats) -> Aim:
-    """A step of Jacobi's method from the wavelet coefficients `sent`. `pull` is the error times its weights."""
-    curvatures = wavelet.coefficient_weights(np.ascontiguousarray(weights[..., 0])) + np.float32(DAMPING)
-    return Aim(sent + wavelet.analyse(pull / wavelet.PLANE_GAINS.ravel() ** 2) / curvatures, curvatures)
+def detail_aim(weights: Floats, error: Floats) -> Aim:
+    """The wavelet coefficients of a picture's error, where it counts for anything by these weights per pixel."""
+    counted = error * np.minimum(weights / np.float32(MIN_DETAIL_WEIGHT), 1)[..., None]
+    return Aim(wavelet.analyse(counted), wavelet.coefficient_weights(weights) + np.float32(MIN_DETAIL_WEIGHT / 2))
 
 
 def _reach(mask: Array, pixels: float) -> Floats:

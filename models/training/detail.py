@@ -47,8 +47,7 @@ def _residuals(model: Model, lessons: Array) -> Iterator[_Residual]:
     for number, lesson in enumerate(lessons):
         decoded = decode_lesson(model, lesson, random, detailed=False)
         truth, error, zones = decoded.truth, decoded.truth - decoded.composite.planes, decoded.zones
-        weights = (zones[..., 1:2] + 0.3 * zones[..., 2:]) * wavelet.PLANE_GAINS.ravel() ** 2
-        aim = detail_aim(0, weights, weights * error)
+        aim = detail_aim(zones[..., 1] + np.float32(0.3) * zones[..., 2], error)
         qp = int(decoded.composite.backdrop_qp + random.integers(0, 6))
         yield _Residual(truth.shape, aim.coefficients, aim.weights, (qp,))
         if number % 2:

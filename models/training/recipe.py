@@ -47,11 +47,11 @@ MIN_PORTRAITS = 200
 POST_FILTER_UPDATES = 72000
 SHAPE_QPS, FACE_QPS, BACKDROP_QPS = (10, 26), (6, 29), (14, 35)
 CLIP_FPS = 10
-SHORTEST_CLIP, LONG_CLIP = 10, 50  # frames; a long clip is also played backwards
+SHORTEST_CLIP = 10  # frames
 
 
 def train_full_model(folder: Path, progress: Progress | None = None) -> Model:
-    portraits = _read_portraits(folder / "portraits", progress)
+    portraits = read_portraits(files_in(folder / "portraits", PHOTO_SUFFIXES), progress)
     clips = list(read_clips(folder / "clips", progress))
     if len(portraits) < MIN_PORTRAITS or not clips:
         raise ValueError(f"{folder}: the full recipe needs {MIN_PORTRAITS} faces in portraits/, and a face in clips/")
@@ -148,8 +148,7 @@ def _with_scale_predictor(
     return replace(layer, context_model=train_context_model(layer.context_model, cases))
 
 
-def _read_portraits(folder: Path, progress: Progress | None) -> list[Example]:
-    paths = files_in(folder, PHOTO_SUFFIXES)
+def read_portraits(paths: Sequence[Path], progress: Progress | None) -> list[Example]:
     portraits = []
     for path in counted(paths, "Finding faces", progress):
         picture = read_picture(path)
@@ -171,4 +170,3 @@ def read_clips(folder: Path, progress: Progress | None) -> Iterator[Clip]:
                         Example(*cut_portrait(frame, sighting.landmarks, windows.follow(sighting.landmarks)))
                     )
         yield from (take for take in takes if len(take) >= SHORTEST_CLIP)
-        yield from (take[::-1] for take in takes if len(take) >= LONG_CLIP)

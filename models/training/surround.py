@@ -106,8 +106,8 @@ def decode_lesson(model: Model, lesson: Array, random: np.random.Generator, deta
     sent = prior[0] + np.pad(sent, (0, fit.layer.count - len(sent)))
     planes = over(face, opacity, backdrop_planes(fit.layer, sent, opacity.shape))
     if detailed and qp < MAX_DETAILED_QP:
-        weights, size = surround.weights(surround.errors(planes)) * shown, step_size(qp + DETAIL_OFFSET)
-        aim = detail_aim(0, weights * shown, weights * (surround.planes - planes))
+        weights, size = surround.weights(surround.errors(planes)) * shown**2, step_size(qp + DETAIL_OFFSET)
+        aim = detail_aim(np.ascontiguousarray(weights[..., 0]), surround.planes - planes)
         steps = np.round(aim.coefficients / size)
         steps[aim.weights * aim.coefficients**2 < DEAD_ZONE * size**2] = 0
         planes += shown * wavelet.synthesise(steps * size, opacity.shape)
