@@ -15,6 +15,7 @@ from made_streams import SPEECH, as_file, call, call_packets, file_packets, fram
 from mesh_nodes import meshtastic_mesh
 
 from facewire.channel.packets import Framing, Kind
+from facewire.channel.profiles import PROFILES
 from facewire.channel.transports.kiss import KissReader, read_ui
 from facewire.codec import decode
 from facewire.models.clip_writer import clip_writer
@@ -234,6 +235,6 @@ def test_refusals_take_one_line(run, tmp_path, ear, talk_path):
 
 def test_profiles_are_listed_with_rate_and_video(run):
     lines = run("face-link", "profiles").stdout.splitlines()
-    assert len(lines) == 13
+    assert len(lines) == 1 + len(PROFILES)
     assert re.match(r"hf-2400 \(default\) +2363 .* yes ", lines[3])
     assert json.loads(run("face-link", "profiles", "--json").stdout)[7]["video"] is False
