@@ -2,6 +2,7 @@
 const RATE = 8000;
 const CUSHION = 0.06; // seconds by which a frame may come late without a gap
 const MOST_AHEAD = 1;
+const HUSHED = 1000; // speech comes at one level, with peaks near 15000
 
 export class Speaker {
   #context = null;
@@ -24,8 +25,8 @@ export class Speaker {
     const now = context.currentTime;
     if (this.#end < now) this.#end = now + CUSHION;
     const ahead = this.#end - now;
-    const isSilent = samples.every((sample) => sample === 0);
-    if (ahead < (isSilent ? 1.5 * CUSHION + samples.length / RATE / 2 : MOST_AHEAD)) {
+    const isPause = samples.every((sample) => Math.abs(sample) < HUSHED);
+    if (ahead < (isPause ? 1.5 * CUSHION + samples.length / RATE / 2 : MOST_AHEAD)) {
       const buffer = context.createBuffer(1, samples.length, RATE);
       buffer.copyToChannel(Float32Array.from(samples, (sample) => sample / 32768), 0);
       const source = new AudioBufferSourceNode(context, { buffer });
