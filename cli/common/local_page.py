@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+import queue
 import socket
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from aiohttp.helpers import content_disposition_header
 MAX_REQUEST_BYTES = 65536
 MAX_MESSAGE_BYTES = 4 << 20
 _THREADS = 32  # each open socket holds one
+_MAX_UNREAD = 32
 _CLOSING_SECONDS = 1.0
 _TEXT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
@@ -44,23 +46,32 @@ class Socket:
 
     def __init__(self, stream: web.WebSocketResponse) -> None:
         self._stream, self._loop = stream, asyncio.get_running_loop()
+        self._inbox: queue.SimpleQueue[str | bytes | None] = queue.SimpleQueue()  # None once it is closed
 
     def send(self, message: str | bytes) -> None:
-        self._run(self._stream.send_str(message) if isinstance(message, str) else self._stream.send_bytes(message))
+        step = self._stream.send_str(message) if isinstance(message, str) else self._stream.send_bytes(message)
+        asyncio.run_coroutine_threadsafe(step, self._loop).result()
 
     def receive(self, timeout: float) -> str | bytes | None:
-        """None if nothing comes in time. Call it often: this is also how a closed tab is noticed."""
+        """None if nothing comes in time. This is also how a closed tab is noticed."""
         try:
-            message = self._run(self._stream.receive(max(timeout, 0.001)))
-        except TimeoutError:
+            message = self._inbox.get(timeout=timeout)
+        except queue.Empty:
             return None
-        if message.type not in (WSMsgType.TEXT, WSMsgType.BINARY):
+        if message is None:
+            self._inbox.put(None)
             raise ConnectionError("the page is closed")
-        data: str | bytes = message.data
-        return data
+        return message
 
-    def _run(self, step: Coroutine[Any, Any, Any]) -> Any:
-        return asyncio.run_coroutine_threadsafe(step, self._loop).result()
+    async def listen(self) -> None:
+        """Runs in the server's loop, so that a thread that waits for messages wakes no other."""
+        try:
+            while (message := await self._stream.receive()).type in (WSMsgType.TEXT, WSMsgType.BINARY):
+                self._inbox.put(message.data)
+                while self._inbox.qsize() > _MAX_UNREAD:
+                    await asyncio.sleep(0.05)
+        finally:
+            self._inbox.put(None)
 
 
 Views = Mapping[str, Callable[..., Reply]]
@@ -149,13 +160,16 @@ class _Site:
         stream = web.WebSocketResponse(timeout=_CLOSING_SECONDS, compress=False, max_msg_size=MAX_MESSAGE_BYTES)
         await stream.prepare(request)
         self._streams.add(stream)
+        listening = asyncio.create_task((ours := Socket(stream)).listen())
         try:
             with suppress(ConnectionError):
-                await asyncio.to_thread(talk, Socket(stream))
+                await asyncio.to_thread(talk, ours)
         except (ValueError, RecursionError):
             await stream.close(code=WSCloseCode.INVALID_TEXT)
         finally:
             self._streams.discard(stream)
+            listening.cancel()
+            await asyncio.wait([listening])
         return stream
 
     async def _close_streams(self, app: web.Application) -> None:

@@ -19,7 +19,7 @@ from ....link.events import Event, FrameShown
 from ...common.local_page import Socket, packaged, serve_page
 from ..feed import Feed, page_files
 
-_TICK = 0.05
+_TICK = 0.1
 
 
 class CallPage:

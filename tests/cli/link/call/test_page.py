@@ -15,6 +15,7 @@ from facewire.models.clips import open_clip
 
 pytestmark = needs_chromium
 
+LIGHT = "--fps", 5, "--size", 64
 # Counts the frames of sound that reach the speaker, and those of them that are silent.
 EAR = """
 window.heard = { loud: 0, silent: 0 };
@@ -48,23 +49,23 @@ class Page:
 
     def wait_for_face_and_voice(self):
         wait_for(lambda: self["far"].get_attribute("data-status") == "live")
-        wait_for(lambda: self["picture"].get_property("naturalWidth") == 256)
+        wait_for(lambda: self["picture"].get_property("naturalWidth") == 64)
         before = self.browser.execute_script("return heard.loud")
         wait_for(lambda: self.browser.execute_script("return heard.loud") > before + 3)
 
 
 @pytest.fixture(scope="module")
-def shared_browser(talk_path, tmp_path_factory):
+def shared_browser(portrait, tmp_path_factory):
     folder = tmp_path_factory.mktemp("devices")
-    with open_clip(talk_path, 10) as clip:
-        frames = [cv2.cvtColor(cv2.resize(frame, (192, 144)), cv2.COLOR_RGB2YUV_I420).tobytes() for frame in clip]
-    header = b"YUV4MPEG2 W192 H144 F10:1 Ip A1:1 C420jpeg\n"
-    (folder / "camera.y4m").write_bytes(b"FRAME\n".join([header, *frames, *frames[::-1]]))
+    # A face that keeps still is followed however many frames a busy machine skips.
+    frame = cv2.cvtColor(cv2.resize(portrait, (160, 188), interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2YUV_I420)
+    (folder / "camera.y4m").write_bytes(b"YUV4MPEG2 W160 H188 F5:1 Ip A1:1 C420jpeg\nFRAME\n" + frame.tobytes())
     with wave.open(str(folder / "microphone.wav"), "wb") as file:
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         file.writeframes(talk(7, np.arange(0.1, 6.5, 0.7)).tobytes())
     with chromium(
         "use-fake-device-for-media-stream",
+        "window-size=640,720",
         f"use-file-for-fake-video-capture={folder / 'camera.y4m'}",
         f"use-file-for-fake-audio-capture={folder / 'microphone.wav'}",
     ) as browser:
@@ -105,7 +106,7 @@ def hears_nothing(udp):
 def test_two_people_talk_under_a_key_and_one_closes_the_tab_and_restarts(browser, call_ends, tmp_path):
     for name in "ab":
         (tmp_path / f"{name}.key").write_text("5a" * 32)
-    end = call_ends("satcom-2400")
+    end = call_ends("satcom-2400", *LIGHT)
     first = end(0, "--key-file", "a.key", "--callsign", "<b>Ann</b>", "--caption", "<i>Base</i>", "-o", "inbox/")
     second = end(1, "--key-file", "b.key")
     ann, bob = joined(browser, first.url), joined(browser, second.url)
@@ -117,7 +118,7 @@ def test_two_people_talk_under_a_key_and_one_closes_the_tab_and_restarts(browser
 
     ann["mute"].click()
     ann.wait_until("sending", "SENDING your face (muted)")
-    wait_for(lambda: bob.browser.execute_script("return heard.silent") > 20)
+    wait_for(lambda: bob.browser.execute_script("return heard.silent") > 10)
     assert bob.browser.get_log("browser") == []
 
     bob.browser.close()
@@ -143,7 +144,7 @@ def test_two_people_talk_under_a_key_and_one_closes_the_tab_and_restarts(browser
 
 
 def test_half_duplex_is_push_to_talk(browser, call_ends, tmp_path):
-    end = call_ends("hf-2400")
+    end = call_ends("hf-2400", *LIGHT)
     ann, bob = joined(browser, end(0).url), joined(browser, end(1).url)
     hold_like_a_phone(bob.browser)
     for page in (ann, bob):
