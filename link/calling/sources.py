@@ -10,7 +10,7 @@ from typing import Protocol
 
 from ...models.arrays import Picture
 from ...models.media.sound import Samples
-from ..live import Shot, until
+from ..live import until
 from .call import Call
 
 MAX_LATE_PICTURE = 0.15  # seconds; on a machine that cannot keep up, pictures go first, but never all
@@ -19,6 +19,8 @@ TURN_SECONDS = 8.0
 _GONE_SECONDS = 1.5  # without a frame, after which a live source has paused
 _TICK = 0.05
 _TURNAROUND = 0.5  # for the far end to notice that a turn is over
+
+Offer = tuple[Picture | None, Samples | None]  # as `Call.capture` takes them
 
 
 class Source(Protocol):
@@ -75,7 +77,7 @@ class ClipSource:
     It plays while `playing` is set. With `takes_turns`, it leaves a half-duplex channel to the far end now and then.
     """
 
-    def __init__(self, shots: Iterable[Shot], *, takes_turns: bool = True) -> None:
+    def __init__(self, shots: Iterable[Offer], *, takes_turns: bool = True) -> None:
         self.playing = True
         self.picture: Picture | None = None
         self.wake_time = -math.inf

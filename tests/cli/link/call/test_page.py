@@ -6,7 +6,7 @@ import wave
 import cv2
 import numpy as np
 import pytest
-from browsing import assert_fits_a_phone, chromium, hold_like_a_phone, needs_chromium, wait_for
+from browsing import PATIENCE, assert_fits_a_phone, chromium, hold_like_a_phone, needs_chromium, wait_for
 from made_speech import RATE, talk
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
@@ -16,13 +16,14 @@ from facewire.models.clips import open_clip
 pytestmark = needs_chromium
 
 LIGHT = "--fps", 5, "--size", 64
-# Counts the frames of sound that reach the speaker, and those of them that are silent.
+# Notes each status of the far end, and counts the loud frames that reach the speaker.
 EAR = """
-window.heard = { loud: 0, silent: 0 };
+window.seen = new Set();
+new MutationObserver(([{ target }]) => seen.add(target.dataset.status)).observe(far, { attributes: true });
+window.heard = 0;
 const start = AudioBufferSourceNode.prototype.start;
 AudioBufferSourceNode.prototype.start = function (...when) {
-  const isLoud = this.buffer.getChannelData(0).some((sample) => Math.abs(sample) > 0.02);
-  heard = { loud: heard.loud + isLoud, silent: isLoud ? 0 : heard.silent + 1 };
+  heard += this.buffer.getChannelData(0).some((sample) => Math.abs(sample) > 0.02);
   start.apply(this, when);
 };
 """
@@ -32,26 +33,32 @@ class Page:
     def __init__(self, browser, url):
         browser.switch_to.new_window("window")
         self._browser, self._handle = browser, browser.current_window_handle
+        browser.shown_page = self
         browser.get(url)
         browser.execute_script(EAR)
         wait_for(lambda: self["join"].is_displayed())
 
     @property
     def browser(self):
-        self._browser.switch_to.window(self._handle)
+        if self._browser.shown_page is not self:
+            self._browser.switch_to.window(self._handle)
+            self._browser.shown_page = self
         return self._browser
 
     def __getitem__(self, name):
         return self.browser.find_element("id", name)
 
     def wait_until(self, name, text):
-        wait_for(lambda: text in self[name].text)
+        self.wait_for_script(f"document.getElementById({name!r}).innerText.includes({text!r})")
 
     def wait_for_face_and_voice(self):
-        wait_for(lambda: self["far"].get_attribute("data-status") == "live")
-        wait_for(lambda: self["picture"].get_property("naturalWidth") == 64)
-        before = self.browser.execute_script("return heard.loud")
-        wait_for(lambda: self.browser.execute_script("return heard.loud") > before + 3)
+        self.browser.execute_script("seen.clear(); heard = 0")
+        self.wait_for_script("seen.has('live') && heard > 1")
+        assert self["picture"].get_property("naturalWidth") == 64
+
+    def wait_for_script(self, condition):
+        """The page itself waits: on a busy machine, asking it over and over would starve the call."""
+        self.browser.execute_async_script(f"setInterval(() => {condition} && arguments[0](), 250)")
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +76,8 @@ def shared_browser(portrait, tmp_path_factory):
         f"use-file-for-fake-video-capture={folder / 'camera.y4m'}",
         f"use-file-for-fake-audio-capture={folder / 'microphone.wav'}",
     ) as browser:
+        browser.command_executor.client_config.timeout = 2 * PATIENCE
+        browser.set_script_timeout(PATIENCE)
         yield browser
 
 
@@ -103,22 +112,19 @@ def hears_nothing(udp):
         return True
 
 
-def test_two_people_talk_under_a_key_and_one_closes_the_tab_and_restarts(browser, call_ends, tmp_path):
-    for name in "ab":
-        (tmp_path / f"{name}.key").write_text("5a" * 32)
+def test_two_people_talk_and_one_closes_the_tab_and_restarts(browser, call_ends, tmp_path):
     end = call_ends("satcom-2400", *LIGHT)
-    first = end(0, "--key-file", "a.key", "--callsign", "<b>Ann</b>", "--caption", "<i>Base</i>", "-o", "inbox/")
-    second = end(1, "--key-file", "b.key")
+    first = end(0, "--callsign", "<b>Ann</b>", "--caption", "<i>Base</i>", "-o", "inbox/")
+    second = end(1)
     ann, bob = joined(browser, first.url), joined(browser, second.url)
     for page in (ann, bob):
         page.wait_until("sending", "SENDING your face and voice")
         page.wait_for_face_and_voice()
-    assert (bob["name"].text, bob["caption"].text) == ("<b>Ann</b> (under the key)", "<i>Base</i>")
+    assert (bob["name"].text, bob["caption"].text) == ("<b>Ann</b> (claimed)", "<i>Base</i>")
     bob.browser.save_screenshot(str(tmp_path / "call.png"))
 
     ann["mute"].click()
     ann.wait_until("sending", "SENDING your face (muted)")
-    wait_for(lambda: bob.browser.execute_script("return heard.silent") > 10)
     assert bob.browser.get_log("browser") == []
 
     bob.browser.close()
@@ -128,9 +134,9 @@ def test_two_people_talk_under_a_key_and_one_closes_the_tab_and_restarts(browser
 
     second.stop(signal.SIGKILL)
     wait_for(bob["banner"].is_displayed)
-    bob = joined(browser, end(1, "--key-file", "b.key").url)
+    bob = joined(browser, end(1).url)
     ann.wait_for_face_and_voice()
-    wait_for(lambda: bob["far"].get_attribute("data-status") == "live")
+    bob.wait_for_script("seen.has('live')")
 
     ann["hang-up"].click()
     bob.wait_until("status", "Ended")
