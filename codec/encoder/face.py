@@ -39,6 +39,7 @@ class FaceSearch:
         self._fit = fit_still(self._model.frame, self._model.geometry, self._model.face, source.subject, noise_at(qp))
         self.intra = IntraFrame(source.aspect, source.grey, min(max(qp, QPS[0]), QPS[-1]), k and min(k, MAX_K))
         self._draws = count()
+        self._layer_fit: LayerFit | None = None
         self._place()
 
     @property
@@ -78,9 +79,8 @@ class FaceSearch:
     def _attempt(self, lambda_: float) -> Attempt[IntraFrame]:
         model, intra = self._model, self.intra
         fit = self._layer_fit = self._layer_fit or self._fit_to_trial()
-        fit = fit.dithered(intra.qp, next(self._draws))
         prior = expected_face(model, intra, model.face.count), stage_means(model, intra)
-        face = fit.quantise(prior, intra.qp, lambda_, parameter_counts(model, intra.qp, intra.k)[1])
+        face = fit.quantise(prior, intra.qp, lambda_, parameter_counts(model, intra.qp, intra.k)[1], next(self._draws))
         return self._attempted(intra.qp, face, -face.gain)
 
     def _attempted(self, qp: int, face: Quantised, loss: float) -> Attempt[IntraFrame]:
@@ -112,7 +112,7 @@ class FaceSearch:
         vector = model.face.canvas.pack(self.texture) - model.face.mean
         coefficients = model.face.analyse(vector, model.face.count)
         self._face_floor = max(_energy(vector) - _energy(coefficients), 0) + model.face.mean.size * 0.1
-        self._layer_fit: LayerFit | None = None
+        self._layer_fit = None
         intra.person = None
         if model.roster:
             own = coefficients - expected_face(model, intra, len(coefficients))

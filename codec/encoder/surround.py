@@ -10,12 +10,13 @@ import numpy as np
 
 from ...models.analysis.detail_quantiser import quantise_detail
 from ...models.analysis.quantiser import LAMBDA
-from ...models.analysis.surround import backdrop_planes, detail_aim, first_guess, fit_backdrop
+from ...models.analysis.surround import ZONE_SHARES, backdrop_planes, detail_aim, first_guess, fit_backdrop
 from ...models.appearance.frame import FADE, TIGHT_FADE
 from ...models.appearance.head_filter import Composite
 from ...models.appearance.wavelet import synthesise
 from ...models.appearance.working import DETAIL_OFFSET, WORKING_SIDE, over, working_face
 from ...models.arrays import Array, Floats
+from ...models.colour import psnr
 from ...models.entropy.context_model import step_size
 from ...models.inter.frame import nothing
 from ..bitstream.intra import BACKDROP_OFFSETS, IntraFrame, header_bits, may_have_detail
@@ -24,9 +25,9 @@ from ..decoder.rendering import still_texture
 from .rate_search import SURROUND_SLOPE, Attempt, fill_budget, search_qp
 from .source import SourcePicture
 
-BALANCE = 2.6  # the face's share of the quality, in decibels, over the head's
-TOLERATED_LOSS = 0.02  # decibels; the filter also hides the seam
-ROUNDS = 2
+FACE_SHARE = 1 - ZONE_SHARES.sum()  # of the quality in decibels
+TOLERATED_LOSS = 0.1  # decibels; the filter also hides the seam
+RETREATS = (0, 0, 8)  # of the qp, by round: at a fine one, even a backdrop of zeros may not fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,10 @@ class SurroundSearch:
     def offset(self, trial: Trial, face_error: float) -> int:
         """For equal gain in weighted decibels per bit, each layer's step goes with the root of its error."""
         error = self._surround.errors(trial.planes)[0, 0] * (self._layer.canvas.shape[0] / WORKING_SIDE) ** 2
-        return min(max(round(2 * log2(error / face_error * BALANCE)), BACKDROP_OFFSETS[0]), BACKDROP_OFFSETS[-1])
+        return min(
+            max(round(2 * log2(error / face_error * FACE_SHARE / ZONE_SHARES[0])), BACKDROP_OFFSETS[0]),
+            BACKDROP_OFFSETS[-1],
+        )
 
     def fill(self, trial: Trial, bit_budget: float, spare: float, quick: bool) -> Iterator[IntraFrame]:
         """The trial's face with surrounds that fit the budget, header included: best first, and then fresh draws."""
@@ -76,15 +80,15 @@ class SurroundSearch:
             filtered = self._filtered(trial)
             intra = replace(intra, filtered=filtered is not trial.planes)
             self._aim_again(trial, filtered)
-        for _ in range(ROUNDS):
+        for coarser in RETREATS:
+            intra = replace(intra, backdrop_offset=min((intra.backdrop_offset or 0) + coarser, BACKDROP_OFFSETS[-1]))
             yield from (found.result for found in fill_budget(attempt, bit_budget, spare, SURROUND_SLOPE))
 
     def attempt(self, intra: IntraFrame, lambda_: float, detailed: bool = True, draw: int = 0) -> Trial:
         """The intra frame's face, with a surround at its qp."""
         model, qp = self._model, intra.backdrop_qp
-        fit = self._fit.dithered(qp, draw)
         prior = backdrop_prior(model, intra)
-        backdrop = fit.quantise(prior, qp, lambda_)
+        backdrop = self._fit.quantise(prior, qp, lambda_, draw=draw)
         coefficients = prior[0] + np.pad(backdrop.coefficients, (0, self._layer.count - len(backdrop.values)))
         intra = replace(intra, backdrop=backdrop.values, detail_offset=None, detail=nothing())
         behind, bits = backdrop_planes(self._layer, coefficients, self._opacity.shape), backdrop.bits
@@ -113,7 +117,11 @@ class SurroundSearch:
             return trial.planes
         composite = Composite(trial.planes, self._opacity, intra.qp, intra.backdrop_qp, intra.plain)
         filtered = trial.planes + self._model.head_filter.correction(composite)
-        return filtered if surround.loss(filtered) < surround.loss(trial.planes) + TOLERATED_LOSS else trial.planes
+        before, after = (
+            surround.loss(planes) - FACE_SHARE * psnr(surround.planes, planes, self._source.inside)
+            for planes in (trial.planes, filtered)
+        )
+        return filtered if after < before + TOLERATED_LOSS else trial.planes
 
     def _aim_again(self, trial: Trial, shown: Floats) -> None:
         """At the trial plus what it lacks when it is shown like this."""

@@ -74,7 +74,7 @@ def _choose_lone(
     gains = weights[places[lone]] * 4 * indices * (aims - indices)
     kept = gains > 0
     for _ in range(3):
-        kept = gains > lambda_ * (log2(len(places) / max(np.count_nonzero(kept), 1)) + LONE_BITS)
+        kept = gains > lambda_ * (log2(len(places) / max(int(kept.sum()), 1)) + LONE_BITS)
     return lone[kept], indices[kept]
 
 

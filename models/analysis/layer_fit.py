@@ -27,10 +27,24 @@ class LayerFit:
     curvatures: Floats  # per mode
 
     def quantise(
-        self, prior: Prior, qp: int, lambda_: float = LAMBDA, count: int | None = None, watch: Watch | None = None
+        self,
+        prior: Prior,
+        qp: int,
+        lambda_: float = LAMBDA,
+        count: int | None = None,
+        draw: int = 0,
+        watch: Watch | None = None,
     ) -> Quantised:
-        """The first `count` modes, or all that the qp sends. The gain is against `start`."""
-        layer, pull, before = self.layer, self.pull.copy(), slice(0)
+        """The first `count` modes, or all that the qp sends. The gain is against `start`.
+
+        Bits jump about as lambda changes, so in a search for the last few, each later `draw` is dithered afresh.
+        """
+        dither = np.zeros_like(self.pull)
+        if draw >= PLAIN_DRAWS:
+            dither += np.random.default_rng(draw).normal(
+                0, DITHER * min(draw / PLAIN_DRAWS, 5) * step_size(qp), dither.shape
+            )
+        layer, pull, before = self.layer, self.pull + dither, slice(0)
         count, start = count or layer.context_model.coded_count(qp), self.start - prior[0]
         moved = np.zeros_like(pull)
 
@@ -50,16 +64,7 @@ class LayerFit:
         weights = self.curvatures[:count]
         sent = quantise(layer.context_model, np.zeros(count), qp, lambda_, None, prior[1], watch, weights, revise)
         move(before, sent.coefficients[before])
-        return replace(sent, gain=float(np.vdot(moved, self.pull + pull)))
-
-    def dithered(self, qp: int, draw: int) -> "LayerFit":
-        """Bits jump about as lambda changes, so a search for the last few is better served by fresh draws."""
-        if draw < PLAIN_DRAWS:
-            return self
-        strength = np.float32(DITHER * min(draw / PLAIN_DRAWS, 5) * step_size(qp))
-        return replace(
-            self, pull=self.pull + np.random.default_rng(draw).standard_normal(self.pull.shape, np.float32) * strength
-        )
+        return replace(sent, gain=float(np.vdot(moved, self.pull + pull - dither)))
 
 
 def fit_layer(layer: Layer, start: Floats, weights: Floats, pull: Floats) -> LayerFit:

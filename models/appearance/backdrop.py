@@ -16,6 +16,7 @@ FEATURE_LIMIT = 3.0  # standard deviations; an unusual pose must not be extrapol
 JOIN_STRENGTHS = ((0.7, 0.9), (0.3, 0.9))  # heights on the face, from chin to top, and how fully it is met there
 JOIN_REACH = 0.17  # in the mesh's root-mean-square radius
 SWAY_REACH = (2.0, 4.2)  # in the mesh's root-mean-square radius: what moves fully with the head, and not at all
+_PLACES = np.dstack(np.meshgrid(np.arange(SIDE), np.arange(SIDE))).astype(np.float32)
 
 
 def backdrop_features(
@@ -69,4 +70,4 @@ def sway(first: Array, now: Array, shape: tuple[int, ...]) -> Floats:
 
 
 def swayed(planes: Floats, offsets: Floats) -> Floats:
-    return resample(planes, np.dstack(np.indices(planes.shape[:2], np.float32)[::-1]) + offsets)
+    return resample(planes, _PLACES + offsets)

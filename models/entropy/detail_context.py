@@ -171,7 +171,9 @@ def _magnitudes(values: Array) -> Array:
 
 def _about(magnitudes: Array) -> Array:
     """Summed over the bands, and over 3 by 3 places."""
-    return cv2.boxFilter(magnitudes.sum(axis=0), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return np.asarray(
+        cv2.boxFilter(magnitudes.sum(axis=0), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    )
 
 
 def _enlarged(maps: Array, times: int) -> Array:

@@ -54,7 +54,7 @@ def train_scale_predictor(
         random, kept = np.random.default_rng(0), []
         for case in some:
             seen: list[tuple[Array, ...]] = []
-            show(predictor, case, lambda *stage, seen=seen: seen.append(stage))  # type: ignore[misc]
+            show(predictor, case, lambda *stage, seen=seen: seen.append(stage))
             if columns := [np.concatenate(column) for column in zip(*seen, strict=True)]:
                 rows = random.permutation(len(columns[0]))[: ROWS // len(some)]
                 kept.append([column[rows].astype(np.int16) for column in columns])

@@ -46,13 +46,15 @@ def _residuals(model: Model, lessons: Array) -> Iterator[_Residual]:
     random = np.random.default_rng(0)
     for number, lesson in enumerate(lessons):
         decoded = decode_lesson(model, lesson, random, detailed=False)
-        truth, error, zones = decoded.truth, decoded.truth - decoded.composite.planes, decoded.zones
+        truth, zones = decoded.truth, decoded.zones
+        error: Array = truth - decoded.composite.planes
         aim = detail_aim(zones[..., 1] + np.float32(0.3) * zones[..., 2], error)
         qp = int(decoded.composite.backdrop_qp + random.integers(0, 6))
         yield _Residual(truth.shape, aim.coefficients, aim.weights, (qp,))
         if number % 2:
             flow = cv2.resize(random.normal(0, random.uniform(0.2, 1.5), (6, 6, 2)), truth.shape[1::-1])
-            error = truth - resample(truth, (np.dstack(np.indices(truth.shape[:2])[::-1]) + flow).astype(np.float32))
+            places = np.dstack(np.meshgrid(*map(np.arange, truth.shape[1::-1])))
+            error = np.subtract(truth, resample(truth, (places + flow).astype(np.float32)))
         error = shrunk(error, len(error) // int(random.integers(1, 3)))
         qp = int(4 * np.log2(np.percentile(np.abs(wavelet.analyse(error)), 99.9) + 1)) - int(random.integers(2, 8))
         yield _Residual(

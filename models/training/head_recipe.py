@@ -8,11 +8,12 @@ import numpy as np
 from ..arrays import Progress
 from ..folders import PHOTO_SUFFIXES, files_in
 from ..model import Model, load_model, model_bytes
+from .clips import retrain_motion
 from .detail import train_detail_predictor
 from .head_filter import train_head_filter
 from .head_warp import train_head_warp
 from .lessons import write_lessons
-from .recipe import HELD_BACK, read_clips
+from .recipe import HELD_BACK, read_clips, read_portraits
 from .surround import with_backdrop_tables, with_head_backdrop
 
 BASE_MODEL = 1
@@ -26,6 +27,7 @@ class Effort:
     backdrop_modes: int = 3000
     predictor_updates: int = 2000
     min_portraits: int = 200
+    motion_portraits: int = 1000  # with none, the base's motion is kept
 
 
 def train_head_model(base: Model, folder: Path, work: Path, effort: Effort, progress: Progress | None = None) -> Model:
@@ -34,17 +36,21 @@ def train_head_model(base: Model, folder: Path, work: Path, effort: Effort, prog
     Run again with more `filter_updates`, it trains the head filter further.
     """
     work.mkdir(parents=True, exist_ok=True)
+    photos = files_in(folder / "portraits", PHOTO_SUFFIXES)
     if not (file := work / "lessons.npy").exists():
-        write_lessons(base, files_in(folder / "portraits", PHOTO_SUFFIXES), file, effort.min_portraits, progress)
+        write_lessons(base, photos, file, effort.min_portraits, progress)
     lessons = np.load(file, mmap_mode="r")
     held, taught = np.split(lessons, [max(len(lessons) // HELD_BACK, 4)])
-    if not (file := work / "surround.fwm").exists():
+    if not (file := work / "unfiltered.fwm").exists():
         if not (clips := list(read_clips(folder / "clips", progress))):
             raise ValueError(f"{folder}: the recipe needs a face in clips/")
         model = with_head_backdrop(base, taught, effort.backdrop_side, effort.backdrop_modes, effort.predictor_updates)
         model = with_backdrop_tables(model, held, effort.predictor_updates)
         detail = train_detail_predictor(model, held[:DETAIL_LESSONS], effort.predictor_updates)
         model = replace(model, detail=detail, head_warp=train_head_warp(clips, progress))
+        if chosen := np.random.default_rng(0).permutation(len(photos))[: effort.motion_portraits].tolist():
+            portraits = read_portraits([photos[index] for index in chosen], progress)
+            model = replace(model, motion=retrain_motion(base, portraits, clips, progress))
         file.with_suffix(".partial").write_bytes(model_bytes(model))
         file.with_suffix(".partial").replace(file)
     model = load_model(file)

@@ -16,7 +16,7 @@ def opened(tmp_path, data):
 def test_the_shipped_model_is_whole_and_small():
     model = load_model()
     assert SHIPPED.stat().st_size <= 25_000_000
-    assert SHIPPED_MODELS[2].stat().st_size <= 9_000_000
+    assert SHIPPED_MODELS[2].stat().st_size <= 12_000_000
     assert model.backdrop and model.post_filter and model.motion and model.detail and model.head_filter
 
 

@@ -13,7 +13,9 @@ pytest.importorskip("torch")
 
 from facewire.models.training.head_recipe import BASE_MODEL, Effort, train_head_model
 
-TOY = Effort(filter_updates=2, backdrop_side=24, backdrop_modes=120, predictor_updates=100, min_portraits=12)
+TOY = Effort(
+    filter_updates=2, backdrop_side=24, backdrop_modes=120, predictor_updates=100, min_portraits=12, motion_portraits=0
+)
 
 
 @pytest.fixture
