@@ -8,7 +8,8 @@ import numpy as np
 from .resemblance import Glimpse, differences
 
 # Bounds on how unlike two glimpses are. They follow the person's own habits: a calm speaker is held to more.
-CUT, CUT_SLACK, CUT_TURN = 0.35, 1.7, 0.8  # from one frame to the next: the least, per recent step, and per turn
+CUTS = ((0.35, 1.7, 0.8), (0.5, 1.0, 0.6))  # from one frame to the next, for calm and lively: least, per step, per turn
+STEP_TURN = 0.8  # the share of a turn that is left out of a recent step
 DRIFT, DRIFT_SLACK, MAX_DRIFT = 0.3, 1.9, 0.71  # from everything remembered: the least, per usual drift, the most
 TURN, MAX_TURN = 1.05, 0.8  # the drift that a turn of the head excuses, and the largest turn that counts
 KNOWN = 0.2  # so little drift is the same person, however suddenly it came
@@ -42,9 +43,10 @@ class Person:
     def follow(self, seen: Glimpse, time: float) -> Change:
         """For the face that follows on from theirs in the frame before. Unless it has changed, it is remembered."""
         unlike, turn = differences(self.last, seen, one_half=np.inf)  # a cut changes both
-        step, drift = float(unlike - CUT_TURN * turn), self._drift(seen, time)
+        step, drift = float(unlike - STEP_TURN * turn), self._drift(seen, time)
         recent = max((size for when, size in self._steps if time - when <= STEP_SECONDS), default=KNOWN)
-        if step > CUT + CUT_SLACK * max(recent, 0) and drift > KNOWN:
+        bound = min(least + slack * max(recent, 0) + excuse * turn for least, slack, excuse in CUTS)
+        if unlike > bound and drift > KNOWN:
             return Change.SUDDEN
         if drift > self._max_drift(time):
             if time - self._settled > DRIFT_SECONDS:
