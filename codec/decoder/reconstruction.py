@@ -83,9 +83,9 @@ class Reconstruction:
         part = self.part_syntax.code(RangeDecoder(payload))
         self.part_syntax.note(part)
         if isinstance(part, FaceUpdate):
-            self.likeness = replace(self.likeness, texture=self.updated_texture(part))
+            before, self.likeness = self.likeness, replace(self.likeness, texture=self.updated_texture(part))
             if not self._lossy:
-                self.animation.recentre(self.likeness.texture)
+                self.animation.shift(self.likeness.texture - before.texture)
         elif layers := self.lasting_layers:
             layers = layers.outlined(part.corners) if isinstance(part, Outline) else self.updated_layers(part)
             self.layers = self.lasting_layers = layers

@@ -118,8 +118,7 @@ class InterEncoder:
         return self._parts.choose(max_bytes, seconds_left)
 
     def add_part(self, payload: bytes) -> None:
-        self.reconstruction.add_part(payload)
-        self._parts.pending = None
+        self._parts.add(payload)
 
     def quality(self, source: SourcePicture) -> float:
         texture = video_texture(self._model, self._animation.texture, self.intra.grey)

@@ -25,6 +25,7 @@ LIFE = (20.0, 60.0)  # seconds that a part is expected to last: these plus the l
 REPAIR = 1.3  # what a part's bit costs on a lossy link
 # By the passes so far. At first more than the face's, as its frames then mend less. Later ones chase drift.
 FACE_PART_SHARES = (0.9, 0.8, 0.4)
+PLAIN_FACE_SHARE = 0.45  # frames that build on each other mend much of it anyway
 LAYER_EMPHASIS = 1.7  # lasting detail in hair and wall is what makes a call look like video
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
@@ -58,9 +59,9 @@ class PartChooser:
     ) -> None:
         """`grown`: the likeness is an earlier call's."""
         self._reconstruction, self._model, self._layers, self._cost = reconstruction, reconstruction.model, layers, cost
-        self._repair = REPAIR if lossy else 1
+        self._lossy = lossy
         self._passes = Counter[Kind](dict.fromkeys((FaceUpdate, *LayerName), 2 * grown))
-        self._usual, self._face_error = reconstruction.likeness.texture, 0.0
+        self._lacking, self._face_error = np.zeros_like(reconstruction.likeness.texture), 0.0  # running means
         self._frames = self._due = self._asked = 0
         self._averaged = round(USUAL_SECONDS * cost.fps / 2) if grown else 0
         self.pending: Part | None = None  # chosen, and not yet sent to its end
@@ -70,21 +71,28 @@ class PartChooser:
         """Whether the likeness may grow no more, and the face's usual look has left it."""
         if self.pending or self._frames - self._asked < STALE_SECONDS * self._cost.fps:
             return False
-        drift = self._usual - self._reconstruction.likeness.texture
-        return bool(np.vdot(drift, drift) > STALE_DRIFT * self._face_error)
+        return bool(np.vdot(self._lacking, self._lacking) > STALE_DRIFT * self._face_error)
 
     def watch(self, wanted: Floats) -> None:
         """Note the texture that a frame aimed at, once that frame has been applied."""
         self._frames, self._averaged = self._frames + 1, min(self._averaged + 1, round(USUAL_SECONDS * self._cost.fps))
-        self._usual = self._usual + (wanted - self._usual) / np.float32(self._averaged)
         missed = wanted - self._reconstruction.animation.texture
+        # A plain stream keeps what its frames have mended. Each lossy packet starts from the likeness again.
+        lacking = wanted - self._reconstruction.likeness.texture if self._lossy else missed
+        self._lacking += (lacking - self._lacking) / np.float32(self._averaged)
         self._face_error += (float(np.vdot(missed, missed)) - self._face_error) / min(self._frames, self._cost.fps)
+
+    def add(self, payload: bytes) -> None:
+        """The pending part has been sent."""
+        before, self.pending = self._reconstruction.likeness.texture, None
+        self._reconstruction.add_part(payload)
+        self._lacking -= self._reconstruction.likeness.texture - before
 
     def choose(self, max_bytes: int, seconds_left: float) -> bytes | None:
         self._asked, fps = self._frames, self._cost.fps
         if self._frames < self._due:
             return None
-        frames = min(LIFE[0] + self._frames / fps, LIFE[1], seconds_left) * fps / self._repair
+        frames = min(LIFE[0] + self._frames / fps, LIFE[1], seconds_left) * fps / (REPAIR if self._lossy else 1)
         if not (part := self._best(frames, 8 * max_bytes - 8)):
             self._due = self._frames + round(REST_SECONDS * fps) * bool(self._frames)
             return None
@@ -96,7 +104,7 @@ class PartChooser:
 
     def _best(self, frames: float, max_bits: float) -> Part | None:
         trust = self._averaged / (self._averaged + DOUBT_SECONDS * self._cost.fps)
-        lacking = (self._usual - self._reconstruction.likeness.texture) * np.float32(trust)
+        lacking = self._lacking * np.float32(trust)
         offers = [offer for offer in [self._outline(frames)] if offer]
         if not offers or offers[0].saved < inf:
             offers.append(self._face(lacking, frames, max_bits))
@@ -107,7 +115,7 @@ class PartChooser:
         if isinstance(part := best.part, Outline):
             return part
         self._passes[part.layer if isinstance(part, LayerUpdate) else FaceUpdate] += 1
-        if best.bits < FILTERED_BITS:
+        if best.bits < FILTERED_BITS or not (self._lossy or isinstance(part, LayerUpdate)):
             return part
         errors = [self._error(replace(part, filtered=filtered), lacking) for filtered in (False, True)]
         return replace(part, filtered=errors[1] < errors[0])
@@ -125,9 +133,8 @@ class PartChooser:
     def _face(self, lacking: Floats, frames: float, max_bits: float) -> Offer:
         layer, syntax = self._model.inter_layer, self._reconstruction.part_syntax
         coefficients = layer.analyse(lacking, layer.count)
-        worth = Worth(
-            FACE_PART_SHARES[min(self._passes[FaceUpdate], 2)], self._face_error + FACE_FLOOR, self._cost.bits
-        )
+        share = FACE_PART_SHARES[min(self._passes[FaceUpdate], 2)] if self._lossy else PLAIN_FACE_SHARE
+        worth = Worth(share, self._face_error + FACE_FLOOR, self._cost.bits)
 
         def offer(qp: int) -> Offer:
             aim = coefficients[: syntax.face_context.coded_count(qp)]

@@ -68,13 +68,10 @@ class Animation:
         if inter.is_reference:
             self.store_reference()
 
-    def recentre(self, usual: Floats) -> None:
-        """Take a truer usual look. The references have made up for part of what the old one lacked, so all of them
-        move until their mean is the new one."""
-        references = self.reference_buffer[FIXED_REFERENCES:]
-        change = usual - (references.mean(axis=0) if len(references) else self._reference_buffer[0])
-        references += change
-        self._reference_buffer[0], self.texture = usual, self.texture + change
+    def shift(self, change: Floats) -> None:
+        """Add what the texture and all the references have lacked."""
+        self.reference_buffer[:] += change
+        self.texture = self.texture + change
 
     def store_reference(self) -> None:
         self._reference_buffer[FIXED_REFERENCES + self._stored % (MAX_REFERENCES - FIXED_REFERENCES)] = self.texture

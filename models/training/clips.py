@@ -166,7 +166,8 @@ def _cases(model: Model, clip: Clip, usual_qp: int, lossy: bool, random: np.rand
             part = quantise(layer.context_model, aim, qp, extra=case.extra)
             parts.note_texture(qp, part.values)
             likeness = replace(likeness, texture=likeness.texture + layer.combine(part.coefficients))
-            animation.recentre(likeness.texture)
+            if not lossy:
+                animation.shift(layer.combine(part.coefficients))
         subject, qp = subject_of(model.frame, example), usual_qp + int(random.integers(-1, 2))
         fit = search.fit(animation, subject, qp)
         if lossy and number % PACKET_FRAMES == 0:
