@@ -6,7 +6,7 @@ from math import inf, log2
 MAX_LEAD = 2.0  # seconds
 REPAYMENT = 0.25  # seconds of lead given back per second
 BACKLOG = 0.25  # seconds beyond the usual lead
-HORIZON = 2.0  # seconds over which a surplus or a debt is evened out
+HORIZON = 3.5  # seconds over which a surplus or a debt is evened out
 OCTAVES_PER_QP = 0.25  # of bits
 KEPT_SHARE = 0.35  # of a frame's bits, kept for each of a clip's last frames so that they still move
 CLOSING_BITS = 40
