@@ -52,7 +52,8 @@ class CallPage:
             while self._joined is socket:
                 if (message := socket.receive(_TICK)) is not None and self._joined is socket:
                     self._obey(json.loads(message))
-                if isinstance(self._source, ClipSource) and (picture := self._source.picture) is not shown:
+                picture = self._source.picture if isinstance(self._source, ClipSource) else None
+                if picture is not None and picture is not shown:
                     self._feed.show("clip", shown := picture)
         finally:
             with self._joining:
