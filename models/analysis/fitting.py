@@ -1,16 +1,19 @@
 """Analysis through synthesis: the shape under which a face's texture is cheapest to send."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
-import cv2
 import numpy as np
 
-from ..appearance.canvas import HALF_ROOT, Canvas
-from ..appearance.frame import ShapeFreeFrame, resample
+from ..appearance.canvas import HALF_ROOT, Canvas, fold
+from ..appearance.frame import ShapeFreeFrame
 from ..appearance.geometry import POSE, Geometry
-from ..appearance.shape import similarity, to_complex, to_points
+from ..appearance.layer import Layer
+from ..appearance.mesh import radius_of
+from ..appearance.shape import similarity, to_points
 from ..arrays import Array, Floats
-from .kernels import luma_jacobian
+from .kernels import vertex_curvature, vertex_products
+from .sampling import Sample, sampler_of
 from .subject import Subject
 
 USUAL_COST = 4e5  # a costlier texture has more to gain by leaving part of the face out, so it is held harder
@@ -25,7 +28,14 @@ class Expectation:
     canvas: Canvas
     vector: Floats
     modes: Floats  # (2, modes, entries): even ones, odd ones
+    luma_modes: Floats  # (luma entries, 2 * modes): the same, as columns
     shares: Floats  # (2, modes): how much of an error along each is cheaper to send than to suffer
+
+
+def expectation(layer: Layer, count: int, vector: Floats, noise: float) -> Expectation:
+    """Of the first `count` modes of each parity, those whose variance is above the noise are cheap."""
+    modes, luma_modes, variances = _leading(layer, count)
+    return Expectation(layer.canvas, vector, modes, luma_modes, variances / (variances + np.float32(noise)))
 
 
 @dataclass(frozen=True)
@@ -48,14 +58,12 @@ def match_points(frame: ShapeFreeFrame, geometry: Geometry, points: Array, start
     parameters = np.zeros(geometry.count) if start is None else start.copy()
     turn, shift = similarity(to_points(geometry.shape(parameters)[:count]), to_points(points))
     parameters[-POSE:] = geometry.pose_parameters(turn.item(), (shift / turn).item())
-    per_pixel = np.std(to_complex(frame.reference[:count])) / np.std(points)
+    per_pixel = frame.radius / radius_of(points)
     prior = np.diag(np.r_[geometry.stds[:-POSE] ** -2.0 * 0.1, np.zeros(POSE)])
     for _ in range(2):
-        moves = geometry.jacobian(parameters)[:, :count] * per_pixel
-        miss = (points - geometry.vertices(parameters)[:count]) * per_pixel
-        parameters += np.linalg.solve(
-            (moves @ moves.conj().T).real + prior, (moves @ miss.conj()).real - prior @ parameters
-        )
+        moves = (geometry.jacobian(parameters)[:, :count] * per_pixel).view(float)
+        miss = ((points - geometry.vertices(parameters)[:count]) * per_pixel).view(float)
+        parameters += np.linalg.solve(moves @ moves.T + prior, moves @ miss - prior @ parameters)
     return parameters
 
 
@@ -67,30 +75,32 @@ def fit_geometry(
     start: Floats,
     pull: Pull,
     rounds: int,
+    sample: Sample | None = None,
 ) -> Fit:
-    """Gauss-Newton on the texture's cost."""
+    """Gauss-Newton on the texture's cost. `sample` is that at the start, if it is at hand."""
     canvas, count = expected.canvas, frame.points
-    entries, pixels = canvas.luma_entries, canvas.luma_pixels
+    sampler, luma, per_pixel = (
+        sampler_of(frame, canvas),
+        slice(canvas.luma_entries),
+        frame.radius / radius_of(subject.points),
+    )
     edge = subject.points[frame.outline]
     normals = np.exp(1j * np.angle(np.roll(edge, -1) - np.roll(edge, 1))) * 1j
-    per_pixel = np.std(to_complex(frame.reference[:count])) / np.std(subject.points)
-    parameters, estimate, counted = start.copy(), expected.vector, np.ones(pixels.shape, np.float32)
+    parameters, estimate, counted = start.copy(), expected.vector, np.ones(1, np.float32)
     for round_ in range(rounds):
         vertices, moves = geometry.vertices(parameters), geometry.jacobian(parameters)
-        where = frame.positions(subject.pixels(vertices))
-        care = resample(subject.care, where, cv2.INTER_LINEAR)
-        texture = resample(subject.planes, where)
-        # Beyond the outline the texture may be anything, so it is taken to be what the model expects.
-        vector = canvas.pack(cv2.blendLinear(texture, canvas.unpack(estimate), care, 1 - care))
+        if round_ or not sample:
+            sample = sampler.sample(subject, vertices)
+        vector = sample.vector(estimate)
         coefficients = (expected.modes @ (vector - expected.vector)[..., None])[..., 0] * expected.shares
         estimate = expected.vector + (coefficients[:, None] @ expected.modes)[:, 0]
 
-        slopes = resample(subject.slopes, where, cv2.INTER_LINEAR).reshape(-1, 2).take(pixels, axis=0)
-        counted = np.minimum(counted, care.take(pixels))  # an edge that comes into view later is not in the curvature
-        slopes *= (counted * (canvas.gains[:entries] * HALF_ROOT))[..., None]
-        in_pixels = np.ascontiguousarray(to_points(moves * subject.unit).T, np.float32)
-        jacobian = luma_jacobian(pixels, *frame.barycentric, slopes, in_pixels)
-        flat = jacobian.reshape(2 * entries, -1)
+        counted = np.minimum(
+            counted, sample.care[:, luma]
+        )  # an edge that comes into view later is not in the curvature
+        slopes = sample.slopes.view(np.complex64)[..., 0] * (counted * canvas.gains[luma])
+        sides = list(zip(sampler.corners, sampler.weights, slopes[..., None].view(np.float32), strict=True))
+        in_pixels = (moves * subject.unit).view(float)
         moves, miss = moves[:, :count] * per_pixel, (vertices[:count] - subject.points) * per_pixel
         pulled, missed = (
             np.concatenate(
@@ -100,12 +110,26 @@ def fit_geometry(
         )
         if round_ == 0:
             strength = pull.points * (float(np.vdot(vector - expected.vector, vector - estimate)) / USUAL_COST + 0.05)
-            cheap = (expected.modes[..., :entries] @ jacobian * np.sqrt(expected.shares)[..., None]).reshape(
-                -1, len(moves)
-            )
-            curvature = (flat.T @ flat - cheap.T @ cheap) / OVERSHOOT + strength * pulled @ pulled.T
+            curvature = _texture_curvature(sides, expected, in_pixels) / OVERSHOOT + strength * pulled @ pulled.T
             curvature += np.eye(len(moves)) * 1e-6 * np.trace(curvature) / len(moves)
-        slope = (vector - estimate)[:, :entries].ravel() @ flat + strength * pulled @ missed
-        move = np.linalg.solve(curvature, slope)
+        errors = fold(*(vector - estimate)[:, luma])[..., None]
+        forces = sum(vertex_products(*side, error, len(vertices)) for side, error in zip(sides, errors, strict=True))
+        move = np.linalg.solve(curvature, (in_pixels @ forces)[:, 0] + strength * (pulled @ missed))
         parameters -= move * min(1, LONGEST_MOVE / (np.abs(move @ moves).max() + 1e-9))
     return Fit(parameters, curvature)
+
+
+def _texture_curvature(sides: list[tuple[Array, Array, Array]], expected: Expectation, moves: Floats) -> Floats:
+    """Less what the cheap modes would mend. It is summed for the vertices, as a sample depends on only three."""
+    vertices = moves.shape[1] // 2
+    whole = sum(vertex_curvature(*side, vertices) for side in sides)
+    left, right = (vertex_products(*side, expected.luma_modes, vertices) for side in sides)
+    right[:, right.shape[1] // 2 :] *= -1  # the odd modes
+    cheap = moves @ ((left + right) * (np.sqrt(expected.shares.ravel()) * HALF_ROOT))
+    return np.asarray(moves @ whole @ moves.T - cheap @ cheap.T)
+
+
+@lru_cache(maxsize=4)
+def _leading(layer: Layer, count: int) -> tuple[Floats, Floats, Floats]:
+    modes, stds = layer.leading(count)
+    return modes, np.ascontiguousarray(np.vstack(modes[..., : layer.canvas.luma_entries]).T), stds**2

@@ -60,23 +60,47 @@ def blend_sums(reference_buffer: Array, texture: Array, wanted: Array, mask: Arr
 
 
 @compiled(fastmath=True, nogil=True)
-def luma_jacobian(pixels: Array, corners: Array, weights: Array, slopes: Array, moves: Array) -> Array:
-    """How each parameter changes the luma of the given frame pixels, folded: (2, entries, parameters).
-
-    `slopes` is (2, entries, 2), along x and y; `moves` is (2, vertices, parameters), along x and y.
-    """
-    count = moves.shape[2]
-    jacobian = np.zeros((2, pixels.shape[1], count), np.float32)
-    for entry in range(pixels.shape[1]):
-        even, odd = jacobian[0, entry], jacobian[1, entry]
-        for side in range(2):
-            pixel, sign = pixels[side, entry], np.float32(1 - 2 * side)
+def interpolate(corners: Array, weights: Array, vertices: Array) -> Array:
+    """A grid of points, each given by three complex vertices and its weights on them."""
+    points = np.empty(corners.shape[:2], np.complex64)
+    for row in range(corners.shape[0]):
+        for column in range(corners.shape[1]):
+            x = y = np.float32(0)
             for corner in range(3):
-                along_x = slopes[side, entry, 0] * weights[corner, pixel]
-                along_y = slopes[side, entry, 1] * weights[corner, pixel]
-                move_x, move_y = moves[0, corners[corner, pixel]], moves[1, corners[corner, pixel]]
-                for parameter in range(count):
-                    change = along_x * move_x[parameter] + along_y * move_y[parameter]
-                    even[parameter] += change
-                    odd[parameter] += sign * change
-    return jacobian
+                vertex, weight = vertices[corners[row, column, corner]], weights[row, column, corner]
+                x, y = x + vertex.real * weight, y + vertex.imag * weight
+            points[row, column] = complex(x, y)
+    return points
+
+
+@compiled(fastmath=True, nogil=True)
+def vertex_products(corners: Array, weights: Array, slopes: Array, columns: Array, vertices: int) -> Array:
+    """J.T @ columns, where J is how each vertex's x and y change the samples that have these slopes."""
+    products = np.zeros((2 * vertices, columns.shape[1]), np.float32)
+    for sample in range(len(slopes)):
+        values = columns[sample]
+        for corner in range(3):
+            row, weight = 2 * corners[sample, corner], weights[sample, corner]
+            along_x, along_y = slopes[sample, 0] * weight, slopes[sample, 1] * weight
+            by_x, by_y = products[row], products[row + 1]
+            for column in range(len(values)):
+                by_x[column] += along_x * values[column]
+                by_y[column] += along_y * values[column]
+    return products
+
+
+@compiled(fastmath=True, nogil=True)
+def vertex_curvature(corners: Array, weights: Array, slopes: Array, vertices: int) -> Array:
+    """J.T @ J, for the same J."""
+    curvature = np.zeros((2 * vertices, 2 * vertices))
+    for sample in range(len(slopes)):
+        x, y = slopes[sample, 0], slopes[sample, 1]
+        for first in range(3):
+            for second in range(3):
+                row, column = 2 * corners[sample, first], 2 * corners[sample, second]
+                weight = weights[sample, first] * weights[sample, second]
+                curvature[row, column] += weight * x * x
+                curvature[row, column + 1] += weight * x * y
+                curvature[row + 1, column] += weight * x * y
+                curvature[row + 1, column + 1] += weight * y * y
+    return curvature

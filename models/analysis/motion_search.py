@@ -1,25 +1,21 @@
 """Following a face by analysis through synthesis: the change that best carries an animation to the next frame."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from math import log2
 
-import cv2
 import numpy as np
 
-from ..appearance.canvas import Canvas
-from ..appearance.frame import ShapeFreeFrame, resample
-from ..appearance.layer import Layer
 from ..appearance.shape import similarity, to_points
-from ..arrays import Array, Floats
+from ..arrays import Floats
 from ..entropy.context_model import step_size
 from ..inter.animation import Animation
 from ..inter.context import InterContext
 from ..inter.frame import BLEND_STRENGTHS, InterFrame, ReferenceBlend, motion_qp
-from .fitting import Expectation, Fit, Pull, fit_geometry, match_points
+from .fitting import Fit, Pull, expectation, fit_geometry, match_points
 from .kernels import blend_sums
 from .quantiser import CLASSES, quantise
 from .rounding import round_parameters
+from .sampling import sampler_of
 from .subject import Subject, wanted_vector
 
 PULL = Pull(60, 10)
@@ -56,13 +52,10 @@ class MotionSearch:
         subject = replace(subject, points=subject.points + turn * self._bias)
         matched = match_points(frame, geometry, subject.points, self._matched)
         start = self._fitted + matched - self._matched
-        glance = _glance(frame, layer.canvas, subject, geometry.vertices(start), animation.texture)
-        _, texture = choose_blends(animation, glance, qp, 2)
-        modes, stds = _leading(layer)
-        shares = stds**2 / (stds**2 + np.float32(CHEAP_NOISE * step_size(qp) ** 2))
-        fit = fit_geometry(
-            frame, geometry, subject, Expectation(layer.canvas, texture, modes, shares), start, PULL, ROUNDS
-        )
+        sample = sampler_of(frame, layer.canvas).sample(subject, geometry.vertices(start))
+        _, texture = choose_blends(animation, sample.vector(animation.texture), qp, 2)
+        expected = expectation(layer, CHEAP_MODES, texture, CHEAP_NOISE * step_size(qp) ** 2)
+        fit = fit_geometry(frame, geometry, subject, expected, start, PULL, ROUNDS, sample)
         self._matched, self._fitted = matched, fit.parameters
         return fit
 
@@ -104,15 +97,3 @@ def choose_blends(animation: Animation, wanted: Floats, qp: int, most: int) -> t
 
 def _blend_bits(animation: Animation) -> float:
     return 1 + log2(len(animation.motion.regions) * len(animation.reference_buffer) * BLEND_STRENGTHS)
-
-
-def _glance(frame: ShapeFreeFrame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats) -> Floats:
-    """A quick `wanted_vector`."""
-    where = frame.positions(subject.pixels(vertices))
-    care = resample(subject.care, where, cv2.INTER_LINEAR)
-    return canvas.pack(cv2.blendLinear(resample(subject.planes, where), canvas.unpack(vector), care, 1 - care))
-
-
-@lru_cache(maxsize=4)
-def _leading(layer: Layer) -> tuple[Floats, Floats]:
-    return layer.leading(CHEAP_MODES)

@@ -1,7 +1,5 @@
 """Finding the shape and pose to send for a still face."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from ..appearance.frame import ShapeFreeFrame
@@ -9,7 +7,7 @@ from ..appearance.geometry import Geometry
 from ..appearance.layer import Layer
 from ..arrays import Integers
 from ..entropy.context_model import Tables, step_size
-from .fitting import Expectation, Fit, Pull, fit_geometry, match_points
+from .fitting import Fit, Pull, expectation, fit_geometry, match_points
 from .rounding import LAMBDA, round_parameters
 from .subject import Subject
 
@@ -25,15 +23,11 @@ def noise_at(qp: int) -> float:
     return COARSE_NOISE if qp >= COARSE_QP else NOISE
 
 
-@lru_cache(maxsize=4)
-def expectation(layer: Layer, noise: float) -> Expectation:
-    modes, stds = layer.leading(FITTED_MODES)
-    return Expectation(layer.canvas, layer.mean, modes, stds**2 / (stds**2 + np.float32(noise)))
-
-
 def fit_still(frame: ShapeFreeFrame, geometry: Geometry, face: Layer, subject: Subject, noise: float = NOISE) -> Fit:
     start = match_points(frame, geometry, subject.points)
-    return fit_geometry(frame, geometry, subject, expectation(face, noise), start, PULL, ROUNDS)
+    return fit_geometry(
+        frame, geometry, subject, expectation(face, FITTED_MODES, face.mean, noise), start, PULL, ROUNDS
+    )
 
 
 def round_fit(geometry: Geometry, fit: Fit, qp: int, tables: Tables, modes: int | None = None) -> Integers:

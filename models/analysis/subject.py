@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from ..appearance.canvas import Canvas
-from ..appearance.filling import fill
+from ..appearance.filling import fill, weighted
 from ..appearance.frame import ShapeFreeFrame, resample
 from ..appearance.layout import mesh_points, outline_mask
-from ..appearance.mesh import signed_areas
+from ..appearance.mesh import radius_of, signed_areas
 from ..appearance.shape import to_complex, to_points
 from ..arrays import Array, Floats, Picture
 from ..colour import to_planes
@@ -37,14 +37,14 @@ class Subject:
     def care(self) -> Floats:
         """How much each pixel matters."""
         widened = cv2.dilate(self.inside, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
-        return np.asarray(np.maximum(self.inside, widened * OUTLINE_DOUBT), np.float32)
+        return np.asarray(np.maximum(self.inside, widened * np.float32(OUTLINE_DOUBT)), np.float32)
 
     @cached_property
-    def slopes(self) -> Floats:
-        """Two planes: the luma's slope along x and along y."""
-        luma = self.planes[..., 0]
+    def guide(self) -> Floats:
+        """The luma's slope along x and along y, and the care. Four planes are resampled sooner than three."""
+        luma = cv2.extractChannel(self.planes, 0)
         slopes = [cv2.Scharr(luma, cv2.CV_32F, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1))]
-        return np.asarray(cv2.merge(slopes), np.float32)
+        return np.asarray(cv2.merge([*slopes, self.care, self.care]), np.float32)
 
 
 def take_subject(frame: ShapeFreeFrame, picture: Picture, landmarks: Floats) -> Subject:
@@ -54,7 +54,7 @@ def take_subject(frame: ShapeFreeFrame, picture: Picture, landmarks: Floats) -> 
     border = BORDER * (high - low).max() + 2
     left, top = np.clip(low - border, 0, (width, height)).astype(int)
     right, bottom = np.clip(high + border, 0, (width, height)).astype(int)
-    magnification = float(np.std(points) / np.std(to_complex(frame.reference[: frame.points])))
+    magnification = radius_of(points) / frame.radius
     if min(right - left, bottom - top) < 6 or magnification < 0.02:
         raise ValueError("the landmarks mark no face inside the picture")
     patch, zoom = picture[top:bottom, left:right], 1.0
@@ -82,9 +82,8 @@ def importance(frame: ShapeFreeFrame, subject: Subject, vertices: Array) -> Floa
     placed = subject.pixels(vertices)
     stretch = signed_areas(to_points(placed), frame.triangles) / signed_areas(frame.reference, frame.triangles)
     stretch = np.maximum(stretch / frame.magnification(placed) ** 2, 0).astype(np.float32)
-    return resample(subject.care, frame.positions(placed), cv2.INTER_LINEAR) * stretch[frame.owners].reshape(
-        frame.shape
-    )
+    care = resample(subject.care, frame.positions(placed), cv2.INTER_LINEAR)
+    return care * stretch.take(frame.owners).reshape(frame.shape)
 
 
 def take_texture(frame: ShapeFreeFrame, subject: Subject, vertices: Array) -> Floats:
@@ -98,10 +97,10 @@ def texture_error(frame: ShapeFreeFrame, subject: Subject, vertices: Array, text
     """What the texture, once painted, still lacks, carried back to the frame; zero where nothing matters."""
     placed = subject.pixels(vertices)
     error = subject.planes - frame.paint(texture, placed, subject.planes)
-    return resample(error * subject.care[..., None], frame.positions(placed))
+    return resample(weighted(error, subject.care), frame.positions(placed))
 
 
 def wanted_vector(frame: ShapeFreeFrame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats) -> Floats:
     """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing."""
     pull = np.minimum(importance(frame, subject, vertices) / canvas.importance, 1)
-    return vector + canvas.pack(texture_error(frame, subject, vertices, canvas.unpack(vector)) * pull[..., None])
+    return vector + canvas.pack(weighted(texture_error(frame, subject, vertices, canvas.unpack(vector)), pull))

@@ -33,11 +33,13 @@ class Canvas:
         return int(np.count_nonzero(self.places < self.shape[0] * self.shape[1] // 2))
 
     @cached_property
-    def luma_pixels(self) -> Integers:
-        """The flat index in the whole grid of each luma entry's left pixel (row 0) and its mirror image (row 1)."""
-        width = self.shape[1]
-        rows, columns = np.divmod(self.places[: self.luma_entries], width // 2)
-        return np.stack([rows * width + columns, rows * width + width - 1 - columns])
+    def entry_places(self) -> tuple[Integers, Floats, Floats]:
+        """Each entry's plane, and the row and column of its centre: on the left (row 0), and mirrored (row 1)."""
+        height, width = self.shape
+        luma, chroma = np.split(self.places.astype(np.intp), [self.luma_entries])
+        planes, cells = np.divmod(chroma - height * width // 2, height * width // 8)
+        rows, columns = np.hstack([np.divmod(luma, width // 2), np.array(np.divmod(cells, width // 4)) * 2 + 0.5])
+        return np.r_[luma * 0, planes + 1], np.stack([rows, rows]), np.stack([columns, width - 1 - columns])
 
     @cached_property
     def importance(self) -> Floats:
@@ -50,12 +52,17 @@ class Canvas:
         """The (2, entries) vector of the planes: its even half, then its odd half."""
         height, width = self.shape
         halved = cv2.resize(planes, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
-        grids = planes[..., 0], halved[..., 1], halved[..., 2]
-        left, right = (
-            np.concatenate([grid[:, ::side][:, : grid.shape[1] // 2].ravel() for grid in grids]).take(self.places)
-            for side in (1, -1)
+        luma, chroma = self._pack_sources
+        return fold(*np.concatenate([planes.take(luma), halved.take(chroma)], axis=1)) * self.gains
+
+    @cached_property
+    def _pack_sources(self) -> tuple[Integers, Integers]:
+        """Flat indexes: of the luma entries in the planes, and of the others in the planes at half their size."""
+        (planes, rows, columns), width = self.entry_places, self.shape[1]
+        whole, halved = (
+            ((rows // side * (width // side) + columns // side) * 3 + planes).astype(np.intp) for side in (1, 2)
         )
-        return fold(left, right) * self.gains
+        return whole[:, : self.luma_entries].copy(), halved[:, self.luma_entries :].copy()
 
     def unpack(self, vector: Floats) -> Floats:
         return from_cells(self.cells(vector))
@@ -90,7 +97,9 @@ def mirrored(cells: Floats) -> Floats:
 
 def fold(first: Array, second: Array) -> Floats:
     """Left and right to even and odd, or back: the transform is orthonormal and its own inverse."""
-    return np.asarray(np.stack([first + second, first - second]) * HALF_ROOT)
+    halves = np.array([first + second, first - second])
+    halves *= HALF_ROOT
+    return halves
 
 
 def _join(halves: Integers) -> Integers:

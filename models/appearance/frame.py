@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from .mesh import affine_maps, cover, warp_map
+from .mesh import affine_maps, cover, radius_of, warp_map
 from .shape import to_complex, to_points
 
 Fade = tuple[float, float]  # how far outside the outline, in frame pixels, the face starts to fade and is gone
@@ -42,19 +42,32 @@ class ShapeFreeFrame:
         return np.asarray(owners[owners >= 0][nearest.astype(np.intp) - 1]).ravel()
 
     @cached_property
-    def barycentric(self) -> tuple[Integers, Floats]:
-        """Per pixel, its triangle's three vertices and its weights on them; both (3, pixels)."""
-        corners = self.triangles[self.owners].T.astype(np.intp)
+    def radius(self) -> float:
+        """Of the points, in frame pixels."""
+        return radius_of(to_complex(self.reference[: self.points]))
+
+    def barycentric(self, rows: Array, columns: Array) -> tuple[Integers, Floats]:
+        """For each of these places, its triangle's three vertices and its weights on them, along a last axis."""
+        owners = self.owners.reshape(self.shape)[rows.astype(int), columns.astype(int)]
         maps = affine_maps(self.reference.astype(float), np.eye(len(self.reference)), self.triangles)
-        rows, columns = np.indices(self.shape).reshape(2, -1)
-        per_x, per_y, offset = (maps[self.owners, term, corners] for term in range(3))
-        return corners, (per_x * columns + per_y * rows + offset).astype(np.float32)
+        per_x, per_y, offset = np.take_along_axis(maps, self.triangles[:, None], 2).swapaxes(0, 1).take(owners, axis=1)
+        weights = per_x * columns[..., None] + per_y * rows[..., None] + offset
+        return self.triangles[owners].astype(np.uint16), weights.astype(np.float32)
 
     def positions(self, vertices: Array) -> Floats:
-        """Where each frame pixel lies in a picture whose mesh has these vertices, as a map for `cv2.remap`."""
-        corners, weights = self.barycentric
-        placed = (vertices.astype(np.complex64).take(corners) * weights).sum(axis=0)
-        return np.asarray(placed.view(np.float32).reshape(*self.shape, 2))
+        """Where each frame pixel lies in a picture whose mesh has these vertices, as a map for `cv2.remap`.
+
+        Only the encoder needs this, and Numba for it.
+        """
+        from ..analysis.kernels import interpolate
+
+        return np.asarray(
+            interpolate(*self._pixel_barycentric, vertices.astype(np.complex64))[..., None].view(np.float32)
+        )
+
+    @cached_property
+    def _pixel_barycentric(self) -> tuple[Integers, Floats]:
+        return self.barycentric(*np.indices(self.shape))
 
     def paint(self, texture: Floats, vertices: Array, planes: Floats, fade: Fade = FADE) -> Floats:
         """A copy of the planes with the textured face over them."""
@@ -86,7 +99,7 @@ class ShapeFreeFrame:
 
     def magnification(self, vertices: Array) -> float:
         """Picture pixels per frame pixel."""
-        return float(np.std(vertices) / np.std(to_complex(self.reference)))
+        return radius_of(vertices) / radius_of(to_complex(self.reference))
 
 
 def resample(planes: Floats, where: Floats, interpolation: int = cv2.INTER_CUBIC) -> Floats:

@@ -1,5 +1,7 @@
 """The piecewise-affine warp between two placings of one triangle mesh."""
 
+from math import sqrt
+
 import cv2
 import numpy as np
 
@@ -18,9 +20,15 @@ def triangulate(points: Floats) -> Integers:
     return np.asarray(np.where(signed_areas(points, triangles)[:, None] < 0, triangles[:, ::-1], triangles))
 
 
+def radius_of(points: Array) -> float:
+    """The root-mean-square distance of complex points from their centre."""
+    centred = points - points.sum() / len(points)
+    return sqrt(np.vdot(centred, centred).real / len(points))
+
+
 def signed_areas(points: Floats, triangles: Integers) -> Floats:
     """Negative where the mesh has folded over."""
-    first, second = (points[triangles[:, corner]] - points[triangles[:, 0]] for corner in (1, 2))
+    _, first, second = _edges(points, triangles)
     return np.asarray((first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2)
 
 
@@ -33,16 +41,15 @@ def cover(points: Floats, triangles: Integers, size: tuple[int, int]) -> Integer
     corners = np.round(np.clip(points, -FARTHEST, FARTHEST) * (1 << SUBPIXEL_BITS)).astype(np.int32)[triangles]
     owners = np.full(size, -1, np.int16)
     order = np.argsort(areas, kind="stable")
-    for index in order[np.abs(areas[order]) * 2 > THINNEST].tolist():
-        cv2.fillConvexPoly(owners, corners[index], index, cv2.LINE_8, SUBPIXEL_BITS)
+    order = order[np.abs(areas[order]) * 2 > THINNEST]
+    for index, triangle in zip(order.tolist(), corners[order], strict=True):
+        cv2.fillConvexPoly(owners, triangle, index, cv2.LINE_8, SUBPIXEL_BITS)
     return owners
 
 
 def affine_maps(points: Floats, values: Floats, triangles: Integers) -> Floats:
     """Per triangle, the 3-by-d matrix that takes (x, y, 1) to the values interpolated from its corners."""
-    origin, base = points[triangles[:, 0]], values[triangles[:, 0]]
-    first, second = (points[triangles[:, corner]] - origin for corner in (1, 2))
-    along_first, along_second = (values[triangles[:, corner]] - base for corner in (1, 2))
+    (origin, first, second), (base, along_first, along_second) = _edges(points, triangles), _edges(values, triangles)
     doubled = 2 * signed_areas(points, triangles)[:, None]
     doubled[np.abs(doubled) <= THINNEST] = np.inf
     per_x = (along_first * second[:, 1:] - along_second * first[:, 1:]) / doubled
@@ -55,11 +62,19 @@ def warp_map(target: Floats, source: Floats, triangles: Integers, size: tuple[in
 
     The map, (height, width, 2) of x and y, is ready for `cv2.remap`; it is -1 where the mesh is not.
     """
-    owners = cover(target, triangles, size)
+    owners = cover(target, triangles, size).astype(np.intp)
     nowhere = [[[0, 0], [0, 0], [-1, -1]]]
     maps = np.concatenate([affine_maps(target, source, triangles), nowhere]).astype(np.float32)
     # As complex numbers, x and y travel together through one lookup each.
-    per_x, per_y, offset = (row.take(owners) for row in maps.view(np.complex64)[..., 0].T.copy())
-    per_x *= np.arange(size[1], dtype=np.float32)
+    where, per_y, offset = (row.take(owners).view(np.float32) for row in maps.view(np.complex64)[..., 0].T.copy())
+    where *= np.arange(size[1], dtype=np.float32).repeat(2)
     per_y *= np.arange(size[0], dtype=np.float32)[:, None]
-    return (per_x + per_y + offset).view(np.float32).reshape(*size, 2), owners >= 0
+    where += per_y
+    where += offset
+    return where.reshape(*size, 2), owners >= 0
+
+
+def _edges(points: Floats, triangles: Integers) -> tuple[Floats, Floats, Floats]:
+    """Each triangle's first corner, and the ways from it to the other two."""
+    origin, first, second = points.take(triangles.T, axis=0)
+    return origin, first - origin, second - origin

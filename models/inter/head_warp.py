@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ..appearance.frame import resample
-from ..appearance.shape import to_points
+from ..appearance.mesh import radius_of
 from ..arrays import Array, Floats, Integers
 
 LAYER_SIDE = 256  # pixels; the margin around the first picture holds what later comes into view
@@ -47,15 +47,15 @@ class HeadWarp:
         """How the face has moved since `first`, the camera's own movement aside."""
         turn, shift = camera_of(parameters)
         seen = turn * points + shift
-        moved = to_points((first - seen) / (np.std(seen) + 1e-6))
-        return np.asarray(np.tensordot(self.features, moved, 2))
+        moved = (first - seen) / (radius_of(seen) + 1e-6)
+        return np.asarray(self.features.reshape(len(self.features), -1) @ moved.view(moved.real.dtype))
 
     def warp(self, first: Array, points: Array, parameters: Floats) -> "Warp":
         turn, shift = camera_of(parameters)
-        weights = np.r_[self.features_of(first, points, parameters), parameters[CAMERA:]]
-        radius = float(np.std(points)) + 1e-6
+        weights = np.concatenate([self.features_of(first, points, parameters), parameters[CAMERA:]])
+        radius = radius_of(points) + 1e-6
         flow = (weights * (radius * abs(turn) * LAYER_SCALE)).astype(np.float32) @ self._basis
-        return Warp(turn, shift, complex(points.mean()), radius, flow.reshape(GRID, GRID, 2))
+        return Warp(turn, shift, complex(points.sum() / len(points)), radius, flow.reshape(GRID, GRID, 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +78,9 @@ class Warp:
 
     def to_person(self, shape: tuple[int, int]) -> Floats:
         """Where each pixel lies in the person's layer, as a map for `cv2.remap`."""
-        linear = cv2.transform(pixel_places(shape), self.to_background(shape))
-        return np.asarray(linear + affine(self.flow, self.to_grid(shape), shape, cv2.INTER_LINEAR))
+        to_grid = self.to_grid(shape)
+        flow = cv2.merge([affine(part, to_grid, shape, cv2.INTER_LINEAR) for part in cv2.split(self.flow)])
+        return np.asarray(flow + cv2.transform(pixel_places(shape), self.to_background(shape)))
 
     def from_person(self, shape: tuple[int, int]) -> Floats:
         """The inverse: where each pixel of the person's layer lies in the picture."""
