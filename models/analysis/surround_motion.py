@@ -1,5 +1,7 @@
 """Finding the camera's movement and the head warp's parameters, by Gauss-Newton on a half-size picture."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -37,13 +39,13 @@ class SurroundTracker:
         self.parameters: Floats = np.zeros(model.count)
         self.curvatures: tuple[Floats, Floats] = np.eye(len(model.modes)), np.eye(CAMERA)  # of each layer's error
         self._camera_speed: Floats = np.zeros(CAMERA)
-        self._references: tuple[Floats, Floats] | None = None
+        self._references: tuple[Floats, list[Floats]] | None = None
 
     def refer_to(self, usual: UsualSurround) -> None:
         person, background = ([mean.planes[..., 0], np.minimum(mean.known * 2, 1)] for mean in usual.means)
         self._references = (
             np.asarray(cv2.GaussianBlur(cv2.merge([person[0], usual.opacity, person[1], person[1]]), (3, 3), 0)),
-            np.asarray(cv2.GaussianBlur(cv2.merge(background), (3, 3), 0)),
+            [np.asarray(cv2.GaussianBlur(plane, (3, 3), 0)) for plane in background],
         )
 
     def warp(self, points: Array) -> Warp:
@@ -54,7 +56,7 @@ class SurroundTracker:
         if not self._references:
             return
         (person, background), camera = self._references, self.parameters[:CAMERA].copy()
-        luma, uncovered = half_size(np.ascontiguousarray(planes[..., 0])), half_size(uncovered)
+        luma, uncovered = half_size(cv2.extractChannel(planes, 0)), half_size(uncovered)
         warp, shape = self.warp(points), luma.shape
         opacity = resample(person, warp.to_person(shape), cv2.INTER_LINEAR)[..., 1]
         starts = [camera, *([camera + self._camera_speed] if np.abs(self._camera_speed).max() > SETTLED else [])]
@@ -63,7 +65,7 @@ class SurroundTracker:
         weights = uncovered * (1 - cv2.dilate(opacity, np.ones((5, 5), np.uint8)))
         found = fit_camera(luma, weights, background, starts)
         self._camera_speed, self.parameters[:CAMERA] = found.parameters - camera, found.parameters
-        behind = affine(background, self.warp(points).to_background(shape), shape, cv2.INTER_LINEAR)[..., 0]
+        behind = affine(background[0], _to_background(found.parameters, shape), shape, cv2.INTER_LINEAR)
         weights = uncovered * (SHOULDERS + (1 - SHOULDERS) * head_zone(warp, shape))
         modes = fit_modes(self._model, luma, weights, person, behind, (self._first_points, points), self.parameters)
         self.parameters[CAMERA:] = modes.parameters
@@ -77,18 +79,22 @@ def _carried(camera: Floats, points: Array, before: Array) -> Floats:
     return np.asarray(np.array([np.log(abs(turn)), np.angle(turn), shift.real, shift.imag]) / CAMERA_UNITS)
 
 
-def half_size(planes: Floats) -> Floats:
+def _to_background(camera: Floats, shape: tuple[int, int]) -> Floats:
+    return Warp(*camera_of(camera), 0, 1, camera).to_background(shape)
+
+
+def half_size(planes: Array) -> Floats:
     return np.asarray(cv2.resize(planes, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.float32)
 
 
-def fit_camera(luma: Floats, weights: Floats, background: Floats, starts: list[Floats]) -> Fit:
+def fit_camera(luma: Floats, weights: Floats, background: list[Floats], starts: list[Floats]) -> Fit:
     """`background` is the layer's luma and how well each pixel of it is known. Goes on from the best start."""
     shape = luma.shape
     points = (pixel_places(shape).view(np.complex64)[..., 0] - complex(shape[1] - 1, shape[0] - 1) / 2) / max(shape)
 
     def compared(parameters: Floats) -> tuple[float, Array, Array, Array]:
-        matrix = Warp(*camera_of(parameters), 0, 1, luma).to_background(shape)
-        seen, known = cv2.split(affine(background, matrix, shape, cv2.INTER_LINEAR))
+        matrix = _to_background(parameters, shape)
+        seen, known = (affine(plane, matrix, shape, cv2.INTER_LINEAR) for plane in background)
         error = luma - seen
         trust = weights * known / (1 + (error / OUTLIER) ** 2)
         cost = float(np.vdot(trust * error, error) + np.vdot(weights, 1 - known) * OUTLIER**2 / 2)
@@ -96,9 +102,9 @@ def fit_camera(luma: Floats, weights: Floats, background: Floats, starts: list[F
 
     (cost, seen, error, trust), parameters = min(((compared(start), start) for start in starts), key=lambda c: c[0][0])
     for _ in range(CAMERA_ROUNDS):
-        slopes = _slopes(seen + error / 2).view(np.complex64)[..., 0] * max(shape)
+        slopes = cv2.merge(_slopes(seen + error / 2)).view(np.complex64)[..., 0] * max(shape)
         about, along = slopes * points.conj(), slopes * (camera_of(parameters)[0].conjugate() ** -1)
-        jacobian = np.stack([about.real, about.imag, along.real, along.imag]).reshape(CAMERA, -1)
+        jacobian = np.array([about.real, about.imag, along.real, along.imag]).reshape(CAMERA, -1)
         weighted = jacobian * trust.ravel()
         curvature = weighted @ jacobian.T * np.outer(CAMERA_UNITS, CAMERA_UNITS)
         move = np.linalg.solve(curvature + np.eye(CAMERA) * CAMERA_DAMPING, weighted @ error.ravel() * CAMERA_UNITS)
@@ -127,7 +133,8 @@ def fit_modes(
     `points` are the face's, first and now. `start` holds the camera's parameters too, which stay as they are.
     """
     shape, count = luma.shape, len(model.modes)
-    modes, behind_slopes = model.modes.reshape(count, -1, 2), _slopes(behind)
+    modes, behind_slopes = _planar_modes(model), _slopes(behind)
+    flat = modes.reshape(count, -1)
     stiffness = stds_of(model.sizes) ** -2.0
 
     def compared(parameters: Floats) -> tuple[float, Warp, Array, Array, Array, Array]:
@@ -142,16 +149,16 @@ def fit_modes(
     parameters, state = start, compared(start)
     for round_ in range(MODE_ROUNDS):
         cost, warp, added, opacity, error, trust = state
-        x, y = cv2.split(_slopes(added) + behind_slopes * opacity[..., None])
-        xx, xy, yy, xe, ye = _on_grid(
-            [trust * a * b for a, b in ((x, x), (x, y), (y, y), (x, error), (y, error))], warp
-        )
-        pixels = warp.radius * max(shape)  # to a unit of flow
-        pushed = np.stack([modes[..., 0] * xx + modes[..., 1] * xy, modes[..., 0] * xy + modes[..., 1] * yy], axis=-1)
-        curvature = pushed.reshape(count, -1) @ modes.reshape(count, -1).T * pixels**2
-        slope = (modes[..., 0] @ xe + modes[..., 1] @ ye) * pixels - MODE_PULL * stiffness * parameters[CAMERA:]
+        x, y = (own + other * opacity for own, other in zip(_slopes(added), behind_slopes, strict=True))
+        trusted_x, trusted_y, pixels = trust * x, trust * y, warp.radius * max(shape)  # to a unit of flow
+        if round_ == 0:
+            products = _on_grid([trusted_x * x, trusted_x * y, trusted_y * y], warp)
+            pushed = modes[:, :1] * products[:2] + modes[:, 1:] * products[1:]
+            curvature = pushed.reshape(count, -1) @ flat.T * pixels**2
+        forces = _on_grid([trusted_x * error, trusted_y * error], warp).ravel()
+        slope = flat @ forces * pixels - MODE_PULL * stiffness * parameters[CAMERA:]
         move = np.linalg.solve(curvature + np.diag(stiffness * (MODE_DAMPING + MODE_PULL)), slope)
-        moved = parameters + np.r_[np.zeros(CAMERA), move]
+        moved = parameters + np.concatenate([np.zeros(CAMERA), move])
         if round_ + 1 == MODE_ROUNDS or np.linalg.norm(move) < SETTLED:
             return Fit(moved[CAMERA:], curvature)
         if (state := compared(moved))[0] > cost * WORSE:
@@ -160,14 +167,20 @@ def fit_modes(
     return Fit(parameters[CAMERA:], curvature)
 
 
-def _slopes(plane: Floats) -> Floats:
-    return np.asarray(cv2.merge([cv2.Scharr(plane, cv2.CV_32F, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1))]))
+@lru_cache(maxsize=2)
+def _planar_modes(model: HeadWarp) -> Floats:
+    """(modes, 2, nodes)"""
+    return np.ascontiguousarray(model.modes.reshape(len(model.modes), -1, 2).swapaxes(1, 2), np.float32)
+
+
+def _slopes(plane: Floats) -> list[Array]:
+    return [cv2.Scharr(plane, cv2.CV_32F, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1))]
 
 
 def _on_grid(planes: list[Floats], warp: Warp) -> Floats:
     """Each plane summed over the cells of the flow's grid."""
     matrix = warp.to_grid(planes[0].shape) * 4
     matrix[:, 2] += 1.5
-    area = 16 / matrix[0, 0] ** 2
+    area = float(16 / matrix[0, 0] ** 2)
     fine = (cv2.warpAffine(plane, matrix, (4 * GRID, 4 * GRID)) for plane in planes)
     return np.array([cv2.resize(plane, (GRID, GRID), interpolation=cv2.INTER_AREA).ravel() * area for plane in fine])
