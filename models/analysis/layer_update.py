@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..appearance.filling import fill
+from ..appearance.filling import fill, weighted
 from ..appearance.wavelet import PLANE_GAINS, analyse, coefficient_weights
 from ..arrays import Array, Floats, Integers
 from ..entropy.context_model import ScalePredictor, step_size
@@ -39,7 +39,7 @@ def wrongness(planes: Floats, view: View) -> Floats:
         cv2.resize(part, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
         for part in (view.planes - planes, np.minimum(view.weights, 1))
     )
-    broad = cv2.blur(error * seen[..., None], (3, 3))
+    broad = cv2.blur(weighted(error, seen), (3, 3))
     levels = np.sqrt(cv2.transform(broad * broad, _PLANE_WEIGHTS))
     return np.asarray(cv2.resize(np.clip((levels - WRONG[0]) / (WRONG[1] - WRONG[0]), 0, 1), LAYER_SHAPE), np.float32)
 
@@ -64,7 +64,9 @@ class UpdateSearch:
         self._softening = float(gains[self._softened].sum()), 4.0 * np.count_nonzero(self._softened)
         if self._softened.any():
             planes = softened(planes, self._softened)
-        self._coefficients = analyse(fill((view.planes - planes) * PLANE_SCALES, np.minimum(view.weights * 8, 1)))
+        self._coefficients = analyse(
+            fill(cv2.transform(view.planes - planes, np.diag(PLANE_SCALES)), np.minimum(view.weights * 8, 1))
+        )
         self._weights = coefficient_weights(view.weights)
 
     def propose(self, predictor: ScalePredictor, qp: int, earlier: Integers | None = None) -> Proposal:

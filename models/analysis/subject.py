@@ -80,7 +80,7 @@ def cut_portrait(picture: Picture, landmarks: Floats, window: Window | None = No
 def importance(frame: ShapeFreeFrame, subject: Subject, vertices: Array) -> Floats:
     """Per frame pixel, the area of the face that it paints, in frame pixels."""
     placed = subject.pixels(vertices)
-    stretch = signed_areas(to_points(placed), frame.triangles) / signed_areas(frame.reference, frame.triangles)
+    stretch = signed_areas(to_points(placed), frame.triangles) / frame.areas
     stretch = np.maximum(stretch / frame.magnification(placed) ** 2, 0).astype(np.float32)
     care = resample(subject.care, frame.positions(placed), cv2.INTER_LINEAR)
     return care * stretch.take(frame.owners).reshape(frame.shape)

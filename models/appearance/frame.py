@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from .mesh import affine_maps, cover, radius_of, warp_map
+from .mesh import affine_maps, cover, radius_of, signed_areas, warp_map
 from .shape import to_complex, to_points
 
 Fade = tuple[float, float]  # how far outside the outline, in frame pixels, the face starts to fade and is gone
 FADE = (2.5, 5.5)
 TIGHT_FADE = (1.0, 3.0)  # where a head filter mends the seam
+QUICK_PLACE = 2  # where pixels that do not show are read from: OpenCV is slow within this of a border
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,16 @@ class ShapeFreeFrame:
         owners = cover(self.reference, self.triangles, self.shape)
         outside = (owners < 0).astype(np.uint8)
         _, nearest = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-        return np.asarray(owners[owners >= 0][nearest.astype(np.intp) - 1]).ravel()
+        return np.asarray(owners[owners >= 0][nearest.astype(np.intp) - 1], np.intp).ravel()
 
     @cached_property
     def radius(self) -> float:
         """Of the points, in frame pixels."""
         return radius_of(to_complex(self.reference[: self.points]))
+
+    @cached_property
+    def areas(self) -> Floats:
+        return signed_areas(self.reference, self.triangles)
 
     def barycentric(self, rows: Array, columns: Array) -> tuple[Integers, Floats]:
         """For each of these places, its triangle's three vertices and its weights on them, along a last axis."""
@@ -89,12 +94,14 @@ class ShapeFreeFrame:
     ) -> tuple[tuple[slice, slice], Floats, Floats] | None:
         """The box that the face reaches, and its planes and opacity there."""
         points, limit = to_points(vertices), shape[1::-1]
-        left, top = np.clip(np.floor(points.min(axis=0)), 0, limit).astype(int)
-        right, bottom = np.clip(np.ceil(points.max(axis=0)) + 1, 0, limit).astype(int)
+        bounds = np.array([np.floor(points.min(axis=0)), np.ceil(points.max(axis=0)) + 1])
+        (left, top), (right, bottom) = bounds.clip(0, limit).astype(int).tolist()
         if left >= right or top >= bottom:
             return None
-        where, _ = warp_map(points - (left, top), self.reference, self.triangles, (bottom - top, right - left))
-        opacity = np.clip((fade[1] - resample(self.margin, where, cv2.INTER_LINEAR)) / (fade[1] - fade[0]), 0, 1)
+        size = bottom - top, right - left
+        where, covered = warp_map(points - (left, top), self.reference, self.triangles, size, QUICK_PLACE)
+        opacity = (fade[1] - resample(self.margin, where, cv2.INTER_LINEAR)) / (fade[1] - fade[0])
+        opacity = opacity.clip(0, 1, out=opacity) * covered
         return (slice(top, bottom), slice(left, right)), resample(texture, where), opacity
 
     def magnification(self, vertices: Array) -> float:

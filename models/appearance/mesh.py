@@ -57,13 +57,15 @@ def affine_maps(points: Floats, values: Floats, triangles: Integers) -> Floats:
     return np.stack([per_x, per_y, base - per_x * origin[:, :1] - per_y * origin[:, 1:]], axis=1)
 
 
-def warp_map(target: Floats, source: Floats, triangles: Integers, size: tuple[int, int]) -> tuple[Array, Array]:
+def warp_map(
+    target: Floats, source: Floats, triangles: Integers, size: tuple[int, int], elsewhere: int = -1
+) -> tuple[Array, Array]:
     """Where in the source each pixel of a (height, width) target comes from, and which pixels the mesh covers.
 
-    The map, (height, width, 2) of x and y, is ready for `cv2.remap`; it is -1 where the mesh is not.
+    The map, (height, width, 2) of x and y, is ready for `cv2.remap`; it is `elsewhere` where the mesh is not.
     """
     owners = cover(target, triangles, size).astype(np.intp)
-    nowhere = [[[0, 0], [0, 0], [-1, -1]]]
+    nowhere = [[[0, 0], [0, 0], [elsewhere, elsewhere]]]
     maps = np.concatenate([affine_maps(target, source, triangles), nowhere]).astype(np.float32)
     # As complex numbers, x and y travel together through one lookup each.
     where, per_y, offset = (row.take(owners).view(np.float32) for row in maps.view(np.complex64)[..., 0].T.copy())

@@ -49,7 +49,7 @@ def logarithm(numbers: Array) -> Array:
 
 def table_index(size: Array) -> Integers:
     """The table for a parameter whose standard deviation, in steps, has this logarithm."""
-    return np.asarray(np.minimum(np.maximum(size / TABLE_RATIO + UNIT_TABLE, 0), TABLE_COUNT - 1), np.intp)
+    return np.asarray(size / TABLE_RATIO + UNIT_TABLE).clip(0.0, TABLE_COUNT - 1.0).astype(np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,11 +85,11 @@ class ScalePredictor:
 
     def table_indexes(self, features: Array) -> Integers:
         for weights, bias in self._layers[:-1]:
-            features = features @ weights
+            features = features.dot(weights)
             features += bias
-            np.floor(features.clip(0, MAX_ACTIVATION, out=features), out=features)
+            np.floor(features.clip(0.0, float(MAX_ACTIVATION), out=features), out=features)
         weights, bias = self._layers[-1]
-        return table_index(features @ weights[:, 0] + bias)
+        return table_index(features.dot(weights[:, 0]) + bias)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,13 +126,13 @@ class ContextModel:
         """One row per parameter of the stage. `magnitudes` are in steps, and zero from this stage on."""
         size, start = stage.stop - stage.start, stage.start
         recent = [
-            magnitudes[first:start].sum() * WEIGHT_ONE // max(start - first, 1)
+            int(magnitudes[first:start].sum()) * WEIGHT_ONE // max(start - first, 1) + 1
             for first in (start // 2, start * 7 // 8)
         ]
         features = np.empty((size, FEATURES + (0 if extra is None else extra.shape[1])))
         features[:, 0] = self.sizes[stage] - float(qp * QP_RATIO)
         features[:, 1:4] = self.pooled(magnitudes, stage)
-        features[:, 4:6] = logarithm(np.array(recent) + 1)
+        features[:, 4:6] = logarithm(np.array(recent, float))
         features[:, 6:FEATURES] = self.traits[stage]
         if extra is not None:
             features[:, FEATURES:] = extra[stage]
