@@ -26,7 +26,7 @@ REPAIR = 1.3  # what a part's bit costs on a lossy link
 # By the passes so far. At first more than the face's, as its frames then mend less. Later ones chase drift.
 FACE_PART_SHARES = (0.9, 0.8, 0.4)
 PLAIN_FACE_SHARE = 0.45  # frames that build on each other mend much of it anyway
-LAYER_EMPHASIS = 1.7  # lasting detail in hair and wall is what makes a call look like video
+LAYER_EMPHASIS = ((7, 15), (0.8, 1.7))  # by seconds of life: lasting detail is what makes a call look like video
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
 STALE_SECONDS, STALE_DRIFT = 10.0, 1.0  # without being asked for a part; times a frame's error
@@ -145,7 +145,7 @@ class PartChooser:
 
     def _layer(self, layers: LayerEncoder, layer: LayerName, frames: float, max_bits: float) -> Offer:
         assert self._reconstruction.lasting_layers
-        frames *= LAYER_EMPHASIS
+        frames *= float(np.interp(frames / self._cost.fps, *LAYER_EMPHASIS))
         worth, earlier = layers.worth(layer), self._reconstruction.part_syntax.earlier[layer]
         planes = self._reconstruction.lasting_layers.planes(layer)
         search = UpdateSearch(layer, planes, layers.usual.usual(layer), worth.qp(frames) + 4, CELL_BITS)
