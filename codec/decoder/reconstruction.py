@@ -27,7 +27,6 @@ from .dequantise import face_vector, placement_of
 from .rendering import Scene, finished, paint, paint_intra, toned, with_face, zoom_for
 
 FILTER_FACE_QP, FILTER_LEAD = 14, 4  # what the head filter is told of the face, and a layer's qp less a backdrop's
-TRUSTED_MARGIN = 0.0  # frame pixels outside the outline; nothing holds the texture to the picture beyond
 VIDEO_FADE: Fade = (-0.5, 3.5)  # the person's layer carries on from the face's very edge
 
 
@@ -135,7 +134,7 @@ class Reconstruction:
     def scene(self) -> VideoScene:
         texture = video_texture(self.model, self.animation.texture, self.intra.grey)
         if self.layers:
-            texture = resample(texture, _drawn_in(self.model.frame, TRUSTED_MARGIN), cv2.INTER_LINEAR)
+            texture = resample(texture, _drawn_in(self.model.frame), cv2.INTER_LINEAR)
         face = Scene(self.intra.aspect, self.animation.vertices, texture, None)
         if not self.layers:
             return VideoScene(self.model, face, None)
@@ -162,7 +161,9 @@ def face_cover(model: Model, vertices: Array, shape: tuple[int, ...]) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _drawn_in(frame: ShapeFreeFrame, margin: float) -> Floats:
-    """A map that gives each pixel of the frame beyond this margin the nearest one within it."""
-    outward = np.dstack(np.gradient(frame.margin)[::-1])
-    return np.asarray(pixel_places(frame.shape) - outward * np.maximum(frame.margin - margin, 0)[..., None], np.float32)
+def _drawn_in(frame: ShapeFreeFrame) -> Floats:
+    """A map that gives each pixel outside the outline the nearest within it: nothing holds those to the picture."""
+    outward = np.moveaxis(np.array(np.gradient(frame.margin))[::-1], 0, -1)
+    return np.ascontiguousarray(
+        pixel_places(frame.shape) - outward * np.maximum(frame.margin, 0)[..., None], np.float32
+    )

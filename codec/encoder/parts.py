@@ -26,6 +26,7 @@ REPAIR = 1.3  # what a part's bit costs on a lossy link
 # By the passes so far. At first more than the face's, as its frames then mend less. Later ones chase drift.
 FACE_PART_SHARES = (0.9, 0.8, 0.4)
 PLAIN_FACE_SHARE = 0.45  # frames that build on each other mend much of it anyway
+FIRST_FACE_URGENCY = 3.0
 LAYER_EMPHASIS = ((7, 15), (0.8, 1.7))  # by seconds of life: lasting detail is what makes a call look like video
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
@@ -109,9 +110,10 @@ class PartChooser:
         if not offers or offers[0].saved < inf:
             offers.append(self._face(lacking, frames, max_bits))
             offers += [self._layer(self._layers, layer, frames, max_bits) for layer in LayerName if self._layers]
-        best = max(offers, key=lambda offer: offer.ratio * (offer.bits <= max_bits))
-        if best.ratio < MIN_WORTH or best.bits > max_bits:
+        offers = [offer for offer in offers if offer.ratio >= MIN_WORTH and offer.bits <= max_bits]
+        if not offers:
             return None
+        best = max(offers, key=self._urgency)
         if isinstance(part := best.part, Outline):
             return part
         self._passes[part.layer if isinstance(part, LayerUpdate) else FaceUpdate] += 1
@@ -119,6 +121,11 @@ class PartChooser:
             return part
         errors = [self._error(replace(part, filtered=filtered), lacking) for filtered in (False, True)]
         return replace(part, filtered=errors[1] < errors[0])
+
+    def _urgency(self, offer: Offer) -> float:
+        """A base is too small to be a good likeness, and that matters more than any wall."""
+        is_first_face = self._lossy and isinstance(offer.part, FaceUpdate) and not self._passes[FaceUpdate]
+        return offer.ratio * (FIRST_FACE_URGENCY if is_first_face else 1)
 
     def _error(self, update: FaceUpdate | LayerUpdate, lacking: Floats) -> float:
         reconstruction = self._reconstruction
