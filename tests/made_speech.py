@@ -40,3 +40,9 @@ def onsets(sound):
     power = np.convolve(np.square(sound / 32768), np.ones(80) / 80, "same")
     loud = np.flatnonzero(power > 0.1 * np.percentile(power, 99))
     return loud[np.diff(loud, prepend=-RATE) > RATE // 5] / RATE
+
+
+def assert_in_sync(sound, starts):
+    """Within 60 ms. Codec 2 spreads a single onset over its frame, so each has 20 ms more."""
+    lags = onsets(sound) - np.asarray(starts)
+    assert abs(lags.mean()) <= 0.06 and np.abs(lags).max() <= 0.08, lags

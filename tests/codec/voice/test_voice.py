@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_speech import RATE, by_frame, hiss, loudness, onsets, talk, word
+from made_speech import RATE, assert_in_sync, by_frame, hiss, loudness, talk, word
 from pycodec2 import Codec2
 
 from facewire.channel.loss import BurstLoss
@@ -60,7 +60,7 @@ def test_the_mode_follows_the_rate(bitrate, loss, rate):
 def test_words_come_back_in_their_place(bitrate, fps):
     sound = heard(packets(talk(6, STARTS), bitrate, fps), fps)
     assert len(sound) == 6 * RATE
-    assert onsets(sound) == pytest.approx(STARTS, abs=0.06)
+    assert_in_sync(sound, STARTS)
 
 
 def test_sound_is_in_its_place_after_an_hour():
@@ -69,7 +69,7 @@ def test_sound_is_in_its_place_after_an_hour():
     for first, end, speech in packets(talk(6, STARTS), fps=15):
         decoder.push(speech, hour + first)
         sounds += [decoder.sound(hour + frame) for frame in range(first, end)]
-    assert onsets(np.concatenate(sounds)) == pytest.approx(STARTS, abs=0.06)
+    assert_in_sync(np.concatenate(sounds), STARTS)
 
 
 @pytest.mark.parametrize("level", [-55, -35, -6])
@@ -99,7 +99,7 @@ def test_a_lost_packet_is_quiet_and_harms_no_other():
     sent = list(packets(talk(6, STARTS)))
     sound = heard(packet for packet in sent if packet[0] not in (21, 24))
     assert not sound[round(2.15 * RATE) : round(2.7 * RATE)].any()
-    assert onsets(sound) == pytest.approx([STARTS[0], *STARTS[2:]], abs=0.06)
+    assert_in_sync(sound, [STARTS[0], *STARTS[2:]])
 
 
 def test_repeats_bring_nearly_all_speech_through_bursts_of_loss():

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from made_speech import by_frame, onsets, talk
+from made_speech import assert_in_sync, by_frame, talk
 
 from facewire.channel.packets import Framing
 from facewire.channel.profiles import PROFILES
@@ -77,7 +77,7 @@ def test_both_ends_see_and_hear_each_other_and_report(pictures):
     for side, call in enumerate(ends):
         assert len(frames[side]) == 60 and sum(frame.status == "live" for frame in frames[side]) > 45
         sound = np.concatenate([frame.sound for frame in frames[side]])
-        assert onsets(sound) == pytest.approx(np.arange(1.1, 5.5), abs=0.06)
+        assert_in_sync(sound, np.arange(1.1, 5.5))
         state = states[side]
         assert (state.far_status, state.sending, state.heard_back, state.loss) == ("live", True, True, 0)
         assert call.far.outcome == "ended" and not call.state(100).sending
