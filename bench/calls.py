@@ -10,105 +10,116 @@ from ..channel.profile import Profile
 from ..channel.profiles import DEFAULT_PROFILE, PROFILES
 from ..channel.radio import Radio, Transit
 from ..codec import Region, VideoEncoder
+from ..codec.voice.encoder import VoiceEncoder
 from ..link.events import FrameShown
-from ..link.plan import VideoPlan, carries_video, plan_video
+from ..link.plan import VideoPlan, carries_video, carries_voice, plan_call, plan_video
 from ..link.receiver import Receiver
 from ..link.virtual import run_call
 from ..models.arrays import Array, Picture
+from ..models.media.sound import SOUND_RATE, Samples, first_sample
 from . import curves
-from .compression import Settings
+from .contest import Contest
 from .jobs import Job, Runner
-from .metrics import TITLES, quality
+from .metrics import METRICS, Metric, decibels
+from .parts import PLAIN_GREY
 from .peers import AV1, X265, Peer, choose
-from .points import Ours, Point
-from .report import Cell, Report, Table
+from .points import Conditions, Ours, Point, as_shown
+from .report import Report
+from .speech import stoi_of
 from .subjects import FPS, SIDE, Subject, Subjects
+from .tables import Cell, Sheet, Table, data_url
 from .tuning import Tuner
 
 Shown = dict[int, tuple[float, Picture]]  # by frame number: when it reached the screen, and how it looked
 
 LOSSES = (0, 10, 20, 30)  # percent
+USUAL_LOSS = 10
 SECONDS = 25
 SETTLING = 5  # seconds at the start that are not scored
 SEEDS = 3
 KEY_SECONDS = (2, 6)
+WITH_VOICE = f"{Ours.name} with voice"
+FIGURES = {
+    **{figure: METRICS[figure] for figure in ("quality", "face_psnr", "head_psnr")},
+    "frozen": Metric("Frozen", "{:.0%}", "lower"),
+    "delay": Metric("Delay (s)", "{:.1f}", "lower"),
+    "stoi": Metric("STOI of the voice", "{:.2f}", "higher"),
+}
 METHOD = (
     f"Each clip is played forwards and backwards for {SECONDS} s through the simulated radio, with {SEEDS} seeds, and "
-    f"scored from {SETTLING} s on. PSNR is that of whatever is on the screen, frozen or not. Delay runs from capture "
-    "to display, the link's own included. Our sender is told the loss. The peers send bare payloads in packets like "
-    f"ours, at a constant quantiser that fills the link, with a key frame every {KEY_SECONDS[0]} or {KEY_SECONDS[1]} "
-    "s, whichever scores better; after a loss they freeze until a whole key frame comes. A dash means that nothing "
-    "fits the link or nothing was shown."
+    f"scored from {SETTLING} s on. Whatever is on the screen is scored, frozen or not. Our sender is told the loss, "
+    "and hears nothing back. With voice it sends one direction of a call, within the same rate. The peers carry no "
+    "voice. They send bare payloads in packets like ours, at a constant quantiser that fills the link, with a key "
+    f"frame every {KEY_SECONDS[0]} or {KEY_SECONDS[1]} s, whichever scores better, and after a loss they freeze until "
+    "a whole key frame comes. What counts for less is first smoothed for them, which raises their score and shows in "
+    "their pictures."
 )
 
 
-def compare_calls(subjects: Subjects, profiles: Sequence[Profile], settings: Settings, runner: Runner) -> Report:
+def compare_calls(subjects: Subjects, profiles: Sequence[Profile], contest: Contest, runner: Runner) -> Report:
     """With no profiles, all the built-in ones that carry video are taken."""
-    peers, missing = choose((X265, AV1), settings.peers)
-    notes = [*missing, *subjects.left_out]
-    if not profiles and settings.quick:
+    peers, missing = choose((X265, AV1), contest.peer_names)
+    notes = [*contest.notes, *missing, *subjects.left_out]
+    notes += [
+        f"{clip.name} has no sound, so it is not sent with voice." for clip in subjects.usable if clip.sound is None
+    ]
+    if not profiles and contest.conditions.quick:
         profiles = [PROFILES[DEFAULT_PROFILE]]
     elif not profiles:
         profiles = [profile for profile in PROFILES.values() if carries_video(profile)]
         notes.append(f"These carry no video: {', '.join(name for name in PROFILES if PROFILES[name] not in profiles)}.")
-    jobs = {}
-    for subject, profile in product(subjects.usable, profiles):
-        for loss in LOSSES:
-            job = Job(our_call, subject, settings.ours, settings.region, profile, loss)
-            jobs[subject.name, Ours.name, profile.name, loss] = job
+    originals, region, jobs = list(map(contest.original, subjects.usable)), contest.conditions.region, {}
+    for clip, profile in product(originals, profiles):
+        codecs = [Ours.name, *([WITH_VOICE] if clip.sound is not None and carries_voice(profile) else [])]
+        for codec, loss in product(codecs, LOSSES):
+            job = Job(our_call, clip, contest.ours, region, profile, loss, codec == WITH_VOICE)
+            jobs[clip.name, codec, profile.name, loss] = job
         for peer in peers:
-            job = Job(peer_calls, subject, peer, settings.region, profile, _plan(profile), settings.quick)
-            jobs[subject.name, peer.name, profile.name, 0] = job
+            job = Job(peer_calls, clip, peer, contest.conditions, profile, _plan(profile))
+            jobs[clip.name, peer.name, profile.name, 0] = job
     records = [
         {"name": name, "codec": codec, "profile": link, **point}
         for (name, codec, link, _), points in runner.run("calls", jobs).items()
         for point in points
     ]
-    codecs = [Ours.name, *(peer.name for peer in peers)]
-    figures = {
-        "psnr": (TITLES[settings.scored], "{:.1f}"),
-        "frozen": ("Share of the time frozen", "{:.0%}"),
-        "delay": ("Delay, 95th percentile (s)", "{:.1f}"),
-    }
-
-    def table(name: str, figure: str) -> Table:
-        def cell(codec: str, loss: int) -> Cell:
-            key = codec, name, loss
-            return curves.mean(
-                call.get(figure) for call in records if (call["codec"], call["profile"], call["loss"]) == key
-            )
-
-        rows = {codec: [cell(codec, loss) for loss in LOSSES] for codec in codecs}
-        return Table(f"{name}: {figures[figure][0]}", "loss (%)", LOSSES, rows, figures[figure][1], chart="linear")
-
-    headline = [table(profile.name, "psnr") for profile in profiles]
-    details = [table(profile.name, figure) for profile in profiles for figure in ("frozen", "delay")]
-    title = f"Calls over radios: {settings.region} region, {len(subjects.usable)} measured"
-    return Report(title, METHOD, notes, headline, details, records)
+    usual = next((profile for profile in profiles if profile.name == DEFAULT_PROFILE), profiles[0])
+    sheet = _last_screens(records, originals[0], usual, region)
+    records = [{key: value for key, value in record.items() if key != "screen"} for record in records]
+    headline = [_table(records, profile.name, "quality") for profile in profiles]
+    details = [_table(records, profile.name, figure) for profile in profiles for figure in list(FIGURES)[1:]]
+    verdict = _verdict(usual.name, headline[profiles.index(usual)])
+    title = contest.title("Calls over radios", len(originals))
+    return Report(title, verdict, METHOD, notes, [sheet], headline, [at for at in details if at.rows], records)
 
 
-def our_call(subject: Subject, ours: Ours, region: Region, profile: Profile, loss: int) -> list[Point]:
+def our_call(subject: Subject, ours: Ours, region: Region, profile: Profile, loss: int, voice: bool) -> list[Point]:
     link, model = replace(profile, loss=loss / 100), ours.model
-    plan = _plan(link)
-    call = _looped(subject, plan.fps)
+    plan = plan_call(link, fps=_plan(link).fps) if voice else _plan(link)
+    call = subject.looped(SECONDS, plan.fps)
+    said = np.resize(subject.sound if subject.sound is not None else 0, SECONDS * SOUND_RATE).astype(np.int16)
+    sounds = np.split(said, [first_sample(index, plan.fps) for index in range(1, len(call.frames))])
     encoder = VideoEncoder(**asdict(plan), region=region, crop=False, model=model)
-    offers = [(index / plan.fps, packet) for index, frame in enumerate(call.frames) for packet in encoder.push(frame)]
-    offers += [(SECONDS, packet) for packet in encoder.flush()]
-    runs = (
-        {
-            event.frame.index: (event.time, event.frame.picture)
+    offers = [
+        (index / plan.fps, packet)
+        for index, frame in enumerate(call.frames)
+        for packet in encoder.push(frame, sounds[index] if voice else None)
+    ]
+    offers += [(SECONDS, packet) for packet in encoder.finish()]
+    runs = [
+        [
+            event
             for event in run_call(offers, Radio(link, seed), Receiver(size=SIDE, model=model))
-            if isinstance(event, FrameShown) and event.frame.status == "live"
-        }
+            if isinstance(event, FrameShown)
+        ]
         for seed in _seeds(loss)
-    )
-    return [{"loss": loss, **_score(call, region, runs)}]
+    ]
+    shown = ({at.frame.index: (at.time, at.frame.picture) for at in run if at.frame.status == "live"} for run in runs)
+    heard = {"stoi": curves.mean(_intelligibility(said, run, plan) for run in runs)} if voice else {}
+    return [{"loss": loss, **_score(call, region, shown), **heard}]
 
 
-def peer_calls(
-    subject: Subject, peer: Peer, region: str, profile: Profile, plan: VideoPlan, quick: bool
-) -> list[Point]:
-    call = _looped(subject, plan.fps)
+def peer_calls(subject: Subject, peer: Peer, conditions: Conditions, profile: Profile, plan: VideoPlan) -> list[Point]:
+    call, region, quick = subject.looped(SECONDS, plan.fps), conditions.region, conditions.quick
     rate = plan.net_rate - 8 * plan.fps  # each frame also needs a byte for its length
     best: dict[int, Point] = {loss: {} for loss in LOSSES}
     for seconds in KEY_SECONDS[: 1 if quick else None]:
@@ -120,7 +131,7 @@ def peer_calls(
             radios = (Radio(replace(profile, loss=loss / 100), seed) for seed in _seeds(loss))
             runs = (replay(trial.sizes, decoded, seconds * call.fps, plan, radio) for radio in radios)
             point = {**_score(call, region, runs), "key_seconds": seconds}
-            best[loss] = max(best[loss], point, key=lambda point: point.get("psnr", 0))
+            best[loss] = max(best[loss], point, key=lambda point: point.get("quality", 0))
     return [{"loss": loss, **point} for loss, point in best.items()]
 
 
@@ -147,23 +158,61 @@ def _seeds(loss: int) -> range:
     return range(SEEDS if loss else 1)
 
 
-def _looped(subject: Subject, fps: int) -> Subject:
-    last = len(subject.frames) - 1
-    order = last - np.abs(np.arange(SECONDS * fps) * subject.fps // fps % (2 * last) - last)
-    return Subject(subject.name, subject.frames[order], subject.landmarks[order], fps)
-
-
 def _score(call: Subject, region: str, runs: Iterable[Shown]) -> Point:
     start = SETTLING * call.fps
-    scored = Subject(call.name, call.frames[start:], call.landmarks[start:], call.fps)
-    decibels, frozen, delays = [], [], []
+    scored = call.at(np.arange(start, len(call.frames)), call.fps)
+    figures, delays = [], []
     for shown in runs:
-        screen = [np.full_like(call.frames[0], 128)]
+        screen = [np.full_like(call.frames[0], PLAIN_GREY)]
         for index in range(len(call.frames)):
             screen.append(shown[index][1] if index in shown else screen[-1])
         live = [time - index / call.fps for index, (time, _) in shown.items() if index >= start]
-        decibels.append(quality(scored, np.array(screen[start + 1 :]), region))
-        frozen.append(1 - len(live) / len(scored.frames))
+        frozen = 1 - len(live) / len(scored.frames)
+        figures.append({**decibels(scored, np.array(screen[start + 1 :]), region), "frozen": frozen})
         delays += live
-    delay = float(np.percentile(delays, 95)) if delays else None
-    return {"psnr": curves.mean(decibels), "frozen": curves.mean(frozen), "delay": delay}
+    return {
+        **{figure: curves.mean(run[figure] for run in figures) for figure in figures[0]},
+        "delay": float(np.percentile(delays, 95)) if delays else None,
+        "screen": data_url(as_shown(call, screen[-1], region)),
+    }
+
+
+def _intelligibility(said: Samples, run: Sequence[FrameShown], plan: VideoPlan) -> float:
+    heard = np.zeros_like(said)
+    for frame in (event.frame for event in run):
+        if frame.sound is not None:
+            heard[first_sample(frame.index, plan.fps) : first_sample(frame.index + 1, plan.fps)] = frame.sound
+    mode = VoiceEncoder(plan.bitrate, plan.fps, plan.expect_loss).mode.rate
+    return stoi_of(said[SETTLING * SOUND_RATE :], heard[SETTLING * SOUND_RATE :], mode)
+
+
+def _table(records: Sequence[Point], link: str, figure: str) -> Table:
+    calls, metric = [call for call in records if call["profile"] == link], FIGURES[figure]
+
+    def cell(codec: str, loss: int) -> Cell:
+        return curves.mean(call.get(figure) for call in calls if (call["codec"], call["loss"]) == (codec, loss))
+
+    rows = {call["codec"]: [cell(call["codec"], loss) for loss in LOSSES] for call in calls if figure in call}
+    return Table(f"{link}: {metric.title}", "packets lost (%)", LOSSES, rows, metric.form, metric, "linear")
+
+
+def _last_screens(records: Sequence[Point], clip: Subject, profile: Profile, region: str) -> Sheet:
+    call, key = clip.looped(SECONDS, _plan(profile).fps), (clip.name, profile.name, USUAL_LOSS)
+    screens = {
+        at["codec"]: at["screen"] for at in records if (at["name"], at["profile"], at["loss"]) == key and "screen" in at
+    }
+    title = f"{clip.name} after {SECONDS} s on {profile.name}, with {USUAL_LOSS}% lost"
+    return Sheet(title, {"original": data_url(as_shown(call, call.frames[-1], region)), **screens})
+
+
+def _verdict(link: str, qualities: Table) -> str:
+    column = LOSSES.index(USUAL_LOSS)
+    peers = {codec: cell for codec, row in qualities.rows.items() if isinstance(cell := row[column], float)}
+    ours, voiced = peers.pop(Ours.name), peers.pop(WITH_VOICE, None)
+    where = f"On {link} with {USUAL_LOSS}% of the packets lost,"
+    if not peers:
+        return f"{where} facewire has a quality of {ours:.1f} dB, and no peer fits the link."
+    peer = max(peers, key=peers.__getitem__)
+    winner, loser = (Ours.name, f"the best peer, {peer}") if ours >= peers[peer] else (peer, Ours.name)
+    with_voice = "" if voiced is None else f", and voice costs facewire {ours - voiced:.1f} dB"
+    return f"{where} {winner} wins by {abs(ours - peers[peer]):.1f} dB of quality over {loser}{with_voice}."

@@ -1,34 +1,49 @@
 """Read off and compare curves of rate and quality. A curve is one codec's points for one face, by rising rate."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from .points import Point
+Curve = Sequence[Mapping[str, Any]]
 
 DECIBELS_PER_HALVING = 2.0  # assumed below a peer's curve; the measured slopes are steeper, so this favours the peer
+MAX_GAP = 2.0  # the ratio of two neighbouring rates between which a reading still counts as measured
+NEAR = 1.1  # and so does one within this ratio of either
 MIN_BD_POINTS = 3
 
 
-def at_rate(curve: Sequence[Point], counted: str, figure: str, rate: float) -> float | None:
+class Estimate(float):
+    """A reading beyond a curve's ends, or between two far points of it."""
+
+
+def at_rate(curve: Curve, counted: str, figure: str, rate: float) -> float | None:
     """A figure, interpolated in the logarithm of the rate. None where even the smallest file is larger."""
     points = sorted((point[counted], point[figure]) for point in curve if figure in point)
     if not points or rate < points[0][0]:
         return None
     rates, values = np.transpose(points)
-    return float(np.interp(np.log(rate), np.log(rates), values))
+    value = float(np.interp(np.log(rate), np.log(rates), values))
+    return value if _is_measured(rates.tolist(), rate) else Estimate(value)
 
 
-def rate_needed(curve: Sequence[Point], counted: str, figure: str, decibels: float) -> float:
+def rate_needed(curve: Curve, counted: str, figure: str, decibels: float) -> float:
     """The rate at which a peer reaches this quality. Above its curve, the top rate is taken to be enough."""
     qualities, rates = np.transpose([(point[figure], point[counted]) for point in curve])
-    if counted == "file" and decibels < qualities[0]:
-        return float(rates[0])  # its headers do not shrink
-    doublings = np.interp(decibels, qualities, np.log2(rates))
-    return float(2 ** (doublings + min(decibels - qualities[0], 0) / DECIBELS_PER_HALVING))
+    if decibels < qualities[0]:
+        halvings = 0 if counted == "file" else (qualities[0] - decibels) / DECIBELS_PER_HALVING  # headers do not shrink
+        return Estimate(rates[0] / 2**halvings)
+    rate = float(2 ** np.interp(decibels, qualities, np.log2(rates)))
+    return rate if decibels <= qualities[-1] and _is_measured(rates.tolist(), rate) else Estimate(rate)
 
 
-def bd_ratio(ours: Sequence[Point], peer: Sequence[Point], counted: str, figure: str) -> float | None:
+def advantage(peer: Curve, counted: str, decibels: float, budget: int) -> float:
+    """The rate that a peer needs for our quality, over our budget."""
+    needed = rate_needed(peer, counted, "quality", decibels)
+    return type(needed)(needed / budget)
+
+
+def bd_ratio(ours: Curve, peer: Curve, counted: str, figure: str) -> float | None:
     """Our rate over the peer's, averaged by Bjøntegaard's method over the qualities that both reach."""
     try:
         from bjontegaard import bd_rate
@@ -43,13 +58,21 @@ def bd_ratio(ours: Sequence[Point], peer: Sequence[Point], counted: str, figure:
 
 def mean(values: Iterable[float | None], geometric: bool = False) -> float | None:
     """None unless every face has a value: a mean of the easy faces alone would flatter."""
-    listed = np.array(list(values), float)
+    given = list(values)
+    listed = np.array(given, float)
     if not len(listed) or np.isnan(listed).any():
         return None
-    return float(np.exp(np.log(listed).mean()) if geometric else listed.mean())
+    kind = Estimate if any(isinstance(value, Estimate) for value in given) else float
+    return kind(np.exp(np.log(listed).mean()) if geometric else listed.mean())
 
 
-def _rising(curve: Sequence[Point], counted: str, figure: str) -> list[tuple[float, float]]:
+def _is_measured(rates: Sequence[float], rate: float) -> bool:
+    below = max((known for known in rates if known <= rate), default=0.0)
+    above = min((known for known in rates if known >= rate), default=np.inf)
+    return above <= MAX_GAP * below or rate <= NEAR * below or above <= NEAR * rate
+
+
+def _rising(curve: Curve, counted: str, figure: str) -> list[tuple[float, float]]:
     kept: list[tuple[float, float]] = []
     for rate, decibels in sorted((point[counted], point[figure]) for point in curve if figure in point):
         if not kept or (rate > kept[-1][0] and decibels > kept[-1][1]):

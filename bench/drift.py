@@ -1,4 +1,4 @@
-"""Code an hour of the looped sample clip, and decode it twice: `python -m facewire.bench.drift`.
+"""Code an hour of the looped sample clip, and decode it twice.
 
 One decoder runs in another process, with NumPy's SIMD off. Once a minute their pictures are compared.
 """
@@ -40,7 +40,3 @@ def main() -> None:
             theirs = elsewhere.submit(last_picture, packets)
             apart = np.abs(last_picture(packets).astype(int) - theirs.result()).max()
             print(f"minute {minute}: pixels within {apart}, face {encoder.quality:.2f} dB so far", flush=True)
-
-
-if __name__ == "__main__":
-    main()

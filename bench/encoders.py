@@ -96,13 +96,16 @@ def aomenc(frames: Array, level: int, timing: Timing) -> bytes:
 
 
 def vvenc(frames: Array, level: int, timing: Timing) -> bytes:
-    settings = {"PicReordering": 0, "GOPSize": 8, "IntraPeriod": -1, "DecodingRefreshType": 0, "MCTF": 0, "Threads": 0}
-    pairs = [f"{name}={value}" for name, value in {**settings, "PerceptQPA": 0}.items()]
+    """Block importance mapping needs the temporal filter, which looks ahead, so both are off."""
+    period = -1 if timing.key_interval == NEVER else timing.key_interval
+    pairs = ["PicReordering=0", "GOPSize=8", f"IntraPeriod={period}", "DecodingRefreshType=0"]
+    pairs += ["MCTF=0", "BIM=0", "PerceptQPA=0", "Threads=0"]
+    preset = "medium" if len(frames) > 1 else "slow"
     if shutil.which("vvencFFapp"):
-        command = ["vvencFFapp", "--preset=medium", "-i", "in.y4m", "-b", "out.266", f"--QP={level}"]
+        command = ["vvencFFapp", f"--preset={preset}", "-i", "in.y4m", "-b", "out.266", f"--QP={level}"]
         command += [f"--{pair}" for pair in pairs]
     else:
-        command = ["ffmpeg", "-i", "in.y4m", "-c:v", "libvvenc", "-preset", "medium", "-qp", str(level)]
+        command = ["ffmpeg", "-i", "in.y4m", "-c:v", "libvvenc", "-preset", preset, "-qp", str(level)]
         command += ["-vvenc-params", ":".join(pairs), "-f", "vvc", "out.266"]
     return _run(command, "in.y4m", _y4m(frames, timing), "out.266")
 

@@ -32,7 +32,7 @@ class Gallery:
     descriptions: dict[str, Floats]
     people: dict[str, str]
 
-    def judge(self, name: str, description: Sequence[float]) -> dict[str, float]:
+    def match(self, name: str, description: Sequence[float]) -> dict[str, float]:
         """The distance to the original, and whether the nearest other photo shows the same person, if any does."""
         apart = {other: float(np.linalg.norm(known - description)) for other, known in self.descriptions.items()}
         figures = {"identity": apart.pop(name)}

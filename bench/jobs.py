@@ -5,7 +5,9 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,13 +17,19 @@ from .subjects import Subject
 
 Key = TypeVar("Key")
 
+MEASURED_PACKAGES = ("bench", "channel", "codec", "link", "models")
+MEASURED_LIBRARIES = ("av", "numpy", "pillow", "pycodec2")
+
 
 class Job:
-    """A call of `measure(subject, *settings)`, which gives JSON. The settings' reprs must tell them apart."""
+    """A call of `measure(subject, *settings)`, which gives JSON. The settings' reprs must tell them apart.
+
+    Its result is kept under a name that changes with the subject, the settings and our code.
+    """
 
     def __init__(self, measure: Callable[..., Any], subject: Subject, *settings: object) -> None:
         self._measure, self._subject, self._settings = measure, subject, settings
-        identity = version("facewire"), measure.__module__, measure.__name__, subject.digest, settings
+        identity = _code_digest(), measure.__module__, measure.__name__, subject.digest, settings
         self.file_name = f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:32]}.json"
 
     def __call__(self) -> str:
@@ -49,3 +57,16 @@ class Runner:
                 results[name] = json.loads(text)
                 self.progress(label, len(results), total)
         return {key: results[job.file_name] for key, job in jobs.items()}
+
+
+@cache
+def _code_digest() -> str:
+    digest = hashlib.sha256(repr(list(map(version, MEASURED_LIBRARIES))).encode())
+    for path in source_files():
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def source_files() -> list[Path]:
+    top, *folders = (Path(str(files(name))) for name in ("facewire", *(f"facewire.{at}" for at in MEASURED_PACKAGES)))
+    return sorted([*top.glob("*.py"), *(path for folder in folders for path in folder.rglob("*.py"))])

@@ -1,11 +1,9 @@
-"""What loss and joining late cost at 2400 bit/s: `python -m facewire.bench.loss_replay CLIPS [NTH]`.
+"""What loss and joining late cost at 2400 bit/s, in the portrait region's quality.
 
 Each clip is played forwards and backwards to 60 s and coded once; losses are then replayed over 10 seeds.
 """
 
-import sys
 from collections.abc import Container
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +12,8 @@ from ..channel.loss import BurstLoss
 from ..codec import VideoEncoder, decode, encode
 from ..codec.formats import start_depacketiser
 from ..models.arrays import Picture
-from ..models.colour import psnr, to_planes
-from .subjects import FPS, SIDE, Subject, load_clips
+from .metrics import quality
+from .subjects import FPS, SIDE, Subject
 
 FRAMES, SEEDS, LOSS, BURST = 60 * FPS, range(10), 0.1, 2
 OPTIONS: dict[str, Any] = {"crop": False}
@@ -25,12 +23,11 @@ Packets = list[tuple[int, bytes]]  # each with the frame after which it was read
 
 class Replay:
     def __init__(self, subject: Subject) -> None:
-        there_and_back = [*range(len(subject.frames)), *range(len(subject.frames) - 2, 0, -1)]
-        self.subject, self.order = subject, np.resize(there_and_back, FRAMES)
+        self.call = subject.with_heads(subject.heads).looped(FRAMES // FPS, FPS)
 
     def code(self, loss: float) -> Packets:
         encoder = VideoEncoder(2400, FPS, expect_loss=loss, **OPTIONS)
-        frames = enumerate(self.subject.frames[self.order])
+        frames = enumerate(self.call.frames)
         return [(index, packet) for index, frame in frames for packet in encoder.push(frame)]
 
     def play(self, packets: Packets, wanted: Container[int]) -> tuple[int, dict[int, float]]:
@@ -43,11 +40,10 @@ class Replay:
         return live, qualities
 
     def quality(self, index: int, picture: Picture) -> float:
-        at = self.order[index]
-        return psnr(to_planes(self.subject.frames[at]), to_planes(picture), self.subject.masks[at])
+        return quality(self.call.at(np.array([index]), 0), picture[None], "portrait")
 
     def still_quality(self, index: int) -> float:
-        return self.quality(index, decode(encode(self.subject.frames[self.order[index]], 126, **OPTIONS), SIDE))
+        return self.quality(index, decode(encode(self.call.frames[index], 126, **OPTIONS), SIDE))
 
 
 def measure(subject: Subject) -> dict[str, Any]:
@@ -83,9 +79,3 @@ def measure(subject: Subject) -> dict[str, Any]:
         "15 s against whole": late.mean(),
         "worst 15 s": late.min(),
     }
-
-
-if __name__ == "__main__":
-    every = int(sys.argv[2]) if len(sys.argv) > 2 else 1
-    for subject in load_clips(Path(sys.argv[1]), lambda *progress: None, every=every).usable:
-        print(subject.name, ", ".join(f"{name} {value:.2f}" for name, value in measure(subject).items()), flush=True)

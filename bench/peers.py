@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from ..models.arrays import Array
 from . import encoders, payloads
@@ -22,7 +23,9 @@ class Peer:
     needs: str | None = None
 
     def __repr__(self) -> str:
-        return self.name
+        """For the cache, which must notice an outside program that was upgraded."""
+        program = self.needs and shutil.which(self.needs.split()[0].rstrip(","))
+        return f"{self.name} {Path(program).stat().st_mtime_ns}" if program else self.name
 
     @property
     def is_installed(self) -> bool:
@@ -38,6 +41,7 @@ def _stream(container: str) -> Callable[[bytes], Array]:
 _VVENC = "vvencFFapp, or ffmpeg with libvvenc"
 _AOMENC = "aomenc (Debian's aom-tools)"
 _H26X_LEVELS = range(51, 10, -1)
+_VVC_LEVELS = range(57, 10, -1)
 _VPX_LEVELS = range(63, 2, -1)
 _JPEG_STEPS = [round(200 * 0.92**step) for step in range(41)]
 
@@ -51,6 +55,7 @@ STILL_PEERS = (
     Peer("JPEG 2000", range(40, 105), encoders.jpeg_2000, encoders.decode_picture, payloads.jpeg_2000),
     Peer("HEVC intra", _H26X_LEVELS, encoders.x265, _stream("hevc"), payloads.hevc),
     Peer("AV1 intra", _VPX_LEVELS, encoders.aomenc, _stream("obu"), payloads.av1, _AOMENC),
+    Peer("VVC intra", _VVC_LEVELS, encoders.vvenc, _stream("vvc"), payloads.vvc, _VVENC),
 )
 X265 = Peer("x265", _H26X_LEVELS, encoders.x265, _stream("hevc"), payloads.hevc)
 AV1 = Peer("AV1", _VPX_LEVELS, encoders.aomenc, _stream("obu"), payloads.av1, _AOMENC)
@@ -59,7 +64,7 @@ VIDEO_PEERS = (
     X265,
     Peer("VP9", _VPX_LEVELS, encoders.vp9, _stream("ivf"), payloads.ivf),
     AV1,
-    Peer("VVC", _H26X_LEVELS, encoders.vvenc, _stream("vvc"), payloads.vvc, _VVENC),
+    Peer("VVC", _VVC_LEVELS, encoders.vvenc, _stream("vvc"), payloads.vvc, _VVENC),
 )
 
 

@@ -9,116 +9,118 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from importlib.metadata import version
-from typing import Any, Literal
+from importlib.resources import files
+from typing import Any
+
+from .charts import chart
+from .curves import Estimate
+from .glossary import terms_in
+from .tables import Sheet, Table
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; margin: 2em; color: #1c1c1c; background: white }
-p, ul { max-width: 56em }
-h2 { font-size: 1.1em; margin: 2em 0 0.5em }
-section { display: flex; flex-wrap: wrap; gap: 1.5em; align-items: center }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: 0.2em 0.6em; text-align: right; border-bottom: 1px solid #ddd }
-th:first-child { text-align: left }
-td:has(img) { padding: 2px; font-size: 12px; text-align: center; vertical-align: top }
-td img { display: block; width: 144px }
-"""
-
-
-@dataclass(frozen=True)
-class Face:
-    url: str
-    caption: str
-
-
-Cell = float | str | Face | None
-
-
-@dataclass(frozen=True)
-class Table:
-    """`form` formats the numbers. With `chart`, the columns are numbers and each row is also drawn as a line."""
-
-    title: str
-    corner: str
-    columns: Sequence[Any]
-    rows: Mapping[str, Sequence[Cell]]
-    form: str = "{:.2f}"
-    chart: Literal["log", "linear"] | None = None
-
-    def text(self, cell: Cell) -> str:
-        if isinstance(cell, Face):
-            return cell.caption
-        return "–" if cell is None else cell if isinstance(cell, str) else self.form.format(cell)
+ENDINGS = (".html", ".json", ".csv", "-tables.csv")
+CELL_COLUMNS = ("table", "row", "column", "value", "estimate")
 
 
 @dataclass(frozen=True)
 class Report:
-    """`headline` holds the tables that are also worth printing, and `records` every single measurement."""
+    """`verdict` says who wins, where and by how much. The `headline` tables are also worth printing, and `records`
+    holds every single measurement."""
 
     title: str
+    verdict: str
     method: str
     notes: Sequence[str]
+    pictures: Sequence[Sheet]
     headline: Sequence[Table]
-    details: Sequence[Table]
+    details: Sequence[Table | Sheet]
     records: Sequence[Mapping[str, Any]]
 
+    @property
+    def tables(self) -> list[Table]:
+        return [part for part in (*self.headline, *self.details) if isinstance(part, Table)]
+
     def files(self) -> dict[str, bytes]:
-        """By extension."""
-        tables = [*self.headline, *self.details]
+        """By the ending of their names."""
         about = f"facewire {version('facewire')}, Python {platform.python_version()}, {platform.platform()}"
-        page = (
-            f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(self.title)}</title>'
-            f"<style>{STYLE}</style><h1>{escape(self.title)}</h1><p>{escape(self.method)}</p><p>{escape(about)}</p>"
-            f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in self.notes)}</ul>{''.join(map(_section, tables))}"
-        )
-        listed = [
-            {"title": table.title, "corner": table.corner, "columns": table.columns, "rows": table.rows}
-            for table in tables
-            if not any(isinstance(cell, Face) for row in table.rows.values() for cell in row)
-        ]
-        data = {"title": self.title, "about": about, "notes": self.notes, "tables": listed, "records": self.records}
+        data = {
+            "title": self.title,
+            "verdict": self.verdict,
+            "about": about,
+            "notes": self.notes,
+            "tables": list(map(_listed, self.tables)),
+            "records": self.records,
+        }
         columns = list(dict.fromkeys(column for record in self.records for column in record))
-        sheet = csv_lines([columns, *([record.get(column) for column in columns] for record in self.records)])
-        return {".html": page.encode(), ".json": json.dumps(data).encode(), ".csv": sheet.encode("utf-8-sig")}
+        records = [columns, *([record.get(column) for column in columns] for record in self.records)]
+        cells: list[Sequence[object]] = [CELL_COLUMNS, *(cell for table in self.tables for cell in _cells(table))]
+        contents = self._page(about).encode(), json.dumps(data).encode(), csv_bytes(records), csv_bytes(cells)
+        return dict(zip(ENDINGS, contents, strict=True))
 
-
-def csv_lines(rows: Iterable[Sequence[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    file = io.StringIO()
-    for row in rows:
-        csv.writer(file).writerow(
-            f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
-            for cell in row
+    def _page(self, about: str) -> str:
+        style = files(__package__).joinpath("report.css").read_text("utf-8")
+        shown = [table.text(cell) for table in self.tables for row in table.rows.values() for cell in row]
+        labels = [str(label) for table in self.tables for label in (table.title, *table.columns, *table.rows)]
+        terms = terms_in(" ".join([self.verdict, *labels, *shown]))
+        return "".join(
+            [
+                '<!doctype html><html lang="en"><meta charset="utf-8">',
+                '<meta name="viewport" content="width=device-width, initial-scale=1">',
+                f"{_tag('title', self.title)}<style>{style}</style>{_tag('h1', self.title)}",
+                f'<p id="verdict">{escape(self.verdict)}</p>',
+                *map(_section, self.pictures),
+                *map(_section, self.headline),
+                f"<h2>Method</h2>{_tag('p', self.method)}{_tag('p', about)}",
+                f"<ul>{''.join(_tag('li', note) for note in self.notes)}</ul>",
+                "<h2>Terms</h2>" * bool(terms),
+                f"<dl>{''.join(_tag('dt', term) + _tag('dd', meaning) for term, meaning in terms.items())}</dl>",
+                *map(_section, self.details),
+            ]
         )
-    return file.getvalue()
 
 
-def chart(table: Table, kind: str = "svg") -> bytes:
-    """The first row is drawn bold."""
-    from matplotlib.figure import Figure
-
-    figure = Figure((6.4, 3.8), layout="constrained")
-    axes = figure.add_subplot(xscale=table.chart, xlabel=table.corner, title=table.title)
-    for number, (name, row) in enumerate(table.rows.items()):
-        values = [cell if isinstance(cell, float) else float("nan") for cell in row]
-        axes.plot(table.columns, values, marker="o", markersize=3, label=name, linewidth=1.1 if number else 2.8)
-    axes.set_xticks(table.columns, list(map(str, table.columns)))
-    axes.minorticks_off()
-    axes.grid(alpha=0.25)
-    figure.legend(loc="outside right center", frameon=False)
-    file = io.BytesIO()
-    figure.savefig(file, format=kind, dpi=130)
-    return file.getvalue()
+def inert(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
 
 
-def _section(table: Table) -> str:
-    def cell(value: Cell) -> str:
-        picture = f'<img src="{value.url}" alt="">' if isinstance(value, Face) else ""
-        return f"<td>{picture}{escape(table.text(value))}</td>"
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    file = io.StringIO()
+    csv.writer(file).writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    return file.getvalue().encode("utf-8-sig", "surrogateescape")
 
-    head = "".join(f"<th>{escape(str(column))}</th>" for column in (table.corner, *table.columns))
-    body = "".join(f"<tr><th>{escape(name)}</th>{''.join(map(cell, row))}</tr>" for name, row in table.rows.items())
-    drawn = (
-        f'<img alt="" src="data:image/svg+xml;base64,{base64.b64encode(chart(table)).decode()}">' if table.chart else ""
-    )
-    return f"<h2>{escape(table.title)}</h2><section>{drawn}<table><tr>{head}</tr>{body}</table></section>"
+
+def _cells(table: Table) -> list[tuple[Any, ...]]:
+    return [
+        (table.title, name, column, cell, isinstance(cell, Estimate))
+        for name, row in table.rows.items()
+        for column, cell in zip(table.columns, row, strict=True)
+    ]
+
+
+def _listed(table: Table) -> dict[str, Any]:
+    listed = {"title": table.title, "corner": table.corner, "columns": table.columns, "rows": table.rows}
+    return listed | {"estimates": [(name, column) for _, name, column, _, is_estimate in _cells(table) if is_estimate]}
+
+
+def _tag(name: str, text: object) -> str:
+    return f"<{name}>{escape(str(text))}</{name}>"
+
+
+def _section(part: Table | Sheet) -> str:
+    if isinstance(part, Sheet):
+        figures = (
+            f'<figure><img src="{url}" alt="">{_tag("figcaption", caption)}</figure>'
+            for caption, url in part.pictures.items()
+        )
+        return f'{_tag("h2", part.title)}<div class="sheet">{"".join(figures)}</div>'
+    rows = [
+        "".join(_tag("th", column) for column in (part.corner, *part.columns)),
+        *(_tag("th", name) + "".join(_tag("td", part.text(cell)) for cell in row) for name, row in part.rows.items()),
+    ]
+    drawn = ""
+    if part.axis and len(part.columns) > 1 and part.rows:
+        source = f"data:image/svg+xml;base64,{base64.b64encode(chart(part)).decode()}"
+        drawn = f'<img alt="A chart of the table that follows" src="{source}">'
+    table = f'<div tabindex="0"><table>{"".join(f"<tr>{row}</tr>" for row in rows)}</table></div>'
+    return f"{_tag('h2', part.title)}<section>{drawn}{table}</section>"

@@ -16,21 +16,25 @@ import cv2
 import numpy as np
 
 from .. import codec
-from ..models.arrays import Array, Picture, Progress
+from ..models.arrays import Picture, Progress
 from ..models.clip_writer import clip_writer
-from ..models.model import SHIPPED
+from ..models.model import NEWEST_MODEL, SHIPPED_MODELS
 from ..models.pictures import picture_bytes
 from . import stopwatch
+from .contest import QUICK_NOTE
 from .encoders import Timing
 from .peers import AV1, STILL_PEERS, VIDEO_PEERS, Peer, choose
-from .report import Cell, Report, Table
+from .points import video_file
+from .report import Report
 from .subjects import FPS, Subject, Subjects
+from .tables import Cell, Table
 
 BATCH = 48
 LARGE_PHOTO = (8000, 6000)
 LARGE_FRAME = (1280, 720)
 WARM_RUNS = 3
 MIN_API_SECONDS = 1.0
+OUR_VIDEO = "facewire, 192 px video"
 AOMENC = "aomenc --good --cpu-used=4 --lag-in-frames=0"
 AOMENC_SETTINGS = "--passes=1 --threads=1 --end-usage=q --min-q=50 --max-q=50 --disable-warning-prompt --quiet"
 ROUND_TRIP = (
@@ -53,10 +57,10 @@ def time_everything(photos: Subjects, clips: Subjects, quick: bool, progress: Pr
     pairs = [*_our_calls(photos.usable, clip), *(_peer_calls(peer, photos.usable[0], clip) for peer in peers)]
     calls = {}
     for done, (name, items, encode, decode) in enumerate(pairs, 1):
-        least = MIN_API_SECONDS / (5 if quick else 1)
+        min_seconds = MIN_API_SECONDS / (5 if quick else 1)
         calls[name] = {
-            "encoded": items * _per_second(encode, least),
-            "decoded": items * _per_second(partial(decode, encode()), least),
+            "encoded": items * _per_second(encode, min_seconds),
+            "decoded": items * _per_second(partial(decode, encode()), min_seconds),
         }
         progress("calls", done, len(pairs))
 
@@ -78,7 +82,18 @@ def time_everything(photos: Subjects, clips: Subjects, quick: bool, progress: Pr
     ]
     records = [{"name": name, **figures} for name, figures in (commands | calls).items()]
     notes = [f"The clip is {clip.name}: {len(clip.frames)} frames.", *missing, *photos.left_out, *clips.left_out]
-    return Report("Speed on one core", METHOD, notes, tables, [], records)
+    return Report("Speed on one core", _verdict(calls), METHOD, [QUICK_NOTE] * quick + notes, [], tables, [], records)
+
+
+def _verdict(calls: dict[str, dict[str, float]]) -> str:
+    ours = calls[OUR_VIDEO]
+    rival = max((peer.name for peer in VIDEO_PEERS if peer.name in calls), key=lambda name: calls[name]["encoded"])
+    ratio = calls[rival]["encoded"] / ours["encoded"]
+    return (
+        f"On one core {rival if ratio > 1 else 'facewire'} encodes video {max(ratio, 1 / ratio):.1f} times as fast as "
+        f"{'facewire' if ratio > 1 else rival}, and facewire encodes {ours['encoded']:.0f} frames a second and decodes "
+        f"{ours['decoded']:.0f}, where a live call needs {FPS}."
+    )
 
 
 def _time_commands(
@@ -110,7 +125,7 @@ def _time_commands(
         ("face-decode, a clip to mp4", decode("clip.face", "-o", "out.mp4"), frames),
         ("face-info, a photo", _command("info", "photo.face"), 0),
         ("face-link profiles", _command("link", "profiles"), 0),
-        ("face-model inspect", _command("model", "inspect", str(SHIPPED)), 0),
+        ("face-model inspect", _command("model", "inspect", str(SHIPPED_MODELS[NEWEST_MODEL])), 0),
         ("Python, a photo there and back", [sys.executable, "-c", ROUND_TRIP], 0),
     ]
     if AV1.is_installed:
@@ -148,11 +163,6 @@ Calls = tuple[str, int, Callable[[], bytes], Callable[[bytes], object]]  # name,
 
 
 def _our_calls(photos: list[Subject], clip: Subject) -> Iterator[Calls]:
-    def encode_clip(frames: Array) -> bytes:
-        encoder = codec.VideoEncoder(frame_count=len(frames))
-        packets = [packet for frame in frames for packet in encoder.push(frame)] + encoder.flush()
-        return encoder.header + b"".join(map(codec.record, packets))
-
     def decode_clip(data: bytes) -> object:
         return list(codec.decode_video(io.BytesIO(data)))
 
@@ -160,8 +170,8 @@ def _our_calls(photos: list[Subject], clip: Subject) -> Iterator[Calls]:
     large_frames = np.array([_enlarged(frame, LARGE_FRAME) for frame in clip.frames])
     yield "facewire, photos", 1, lambda: codec.encode(next(pictures)), codec.decode
     yield "facewire, 48 megapixels", 1, partial(codec.encode, _enlarged(photos[0].frames[0], LARGE_PHOTO)), codec.decode
-    yield "facewire, 192 px video", len(clip.frames), partial(encode_clip, clip.frames), decode_clip
-    yield "facewire, 720p video", len(clip.frames), partial(encode_clip, large_frames), decode_clip
+    yield OUR_VIDEO, len(clip.frames), partial(video_file, clip.frames), decode_clip
+    yield "facewire, 720p video", len(clip.frames), partial(video_file, large_frames), decode_clip
 
 
 def _peer_calls(peer: Peer, photo: Subject, clip: Subject) -> Calls:
@@ -174,13 +184,13 @@ def _peer_calls(peer: Peer, photo: Subject, clip: Subject) -> Calls:
     )
 
 
-def _per_second(call: Callable[[], object], least_seconds: float) -> float:
+def _per_second(call: Callable[[], object], min_seconds: float) -> float:
     def clock() -> float:
         times = os.times()
         return time.process_time() + times.children_user + times.children_system
 
     call()
-    start, until, count = clock(), time.perf_counter() + least_seconds, 0
+    start, until, count = clock(), time.perf_counter() + min_seconds, 0
     while not count or time.perf_counter() < until:
         call()
         count += 1

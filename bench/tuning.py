@@ -3,22 +3,24 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from ..models.arrays import Array, Picture
+from .curves import MAX_GAP
 from .encoders import NEVER, Timing
 from .metrics import quality
 from .peers import Peer
 from .subjects import SIDE, Subject
 
 SIDES = (192, 128, 96, 64, 48, 32, 16)
-QUICK_SIDES = (128, 64, 32)
-RUNGS = 8  # quality levels tried at each resolution
+QUICK_SIDES = (192, 128, 64, 32, 16)
+RUNGS, QUICK_RUNGS = 8, 6  # quality levels tried at each resolution
 FADE = 4.0  # pixels over which a face alone runs out into one flat colour
-SURROUND_BLUR = 6.0  # a portrait's surroundings count for little, so a peer gains by not spending on their detail
+BLURS = (2.5, 5.0)  # of the head and of all else: they count for less, so a peer gains by not spending on their detail
 
 
 @dataclass(frozen=True)
@@ -34,26 +36,33 @@ class Trial:
 
 
 class Tuner:
-    def __init__(self, peer: Peer, subject: Subject, region: str, key_interval: int = NEVER) -> None:
+    def __init__(
+        self, peer: Peer, subject: Subject, region: str, key_interval: int = NEVER, *, blurring: bool = True
+    ) -> None:
         self._peer, self._subject, self._region = peer, subject, region
         self._timing = Timing(subject.fps or 1, key_interval)
-        self._source = _smoothed(subject, region)
+        self._source = _faded(subject) if region == "face" else _blurred(subject) if blurring else subject.frames
         self._trials: dict[tuple[int, int], Trial] = {}
 
-    def curve(self, least: float, most: float, quick: bool = False) -> list[Trial]:
+    def curve(self, min_rate: float, max_rate: float, quick: bool = False) -> list[Trial]:
         """The trials that no other resolution beats, by rising payload rate, reaching past both rates if they can."""
-        rungs = np.linspace(0, len(self._peer.levels) - 1, RUNGS - 2 * quick).round().astype(int).tolist()
+        rungs = np.linspace(0, len(self._peer.levels) - 1, QUICK_RUNGS if quick else RUNGS).round().astype(int).tolist()
         best: list[Trial] = []
+        is_spent = False
         for side in QUICK_SIDES if quick else SIDES:
+            if side > SIDES[-1] and is_spent:  # the smallest is always tried: it says how low the peer can go
+                continue
             ladder = []
             for rung in rungs:
                 ladder.append(trial := self._try(side, rung))
-                if trial.rate > most or _is_beaten(trial, best):  # finer steps suit the larger picture better
+                if trial.rate > max_rate or _is_beaten(trial, best):  # finer steps suit the larger picture better
                     break
             kept = [trial for trial in best if not _is_beaten(trial, _rising(ladder))]
             best = _rising(kept + [trial for trial in ladder if not _is_beaten(trial, best)])
-            if _is_spent(ladder, best, least):
-                break
+            is_spent = _is_spent(ladder, best, min_rate)
+        for low, high in pairwise(list(best)):
+            if high.rate > max(MAX_GAP * low.rate, min_rate) and low.rate < max_rate:
+                best = _rising([*best, self.filling(best, (low.rate * high.rate) ** 0.5) or low])
         return best
 
     def filling(self, curve: Sequence[Trial], rate: float) -> Trial | None:
@@ -86,9 +95,9 @@ class Tuner:
         return self._trials[side, rung]
 
 
-def _is_spent(ladder: list[Trial], best: list[Trial], least: float) -> bool:
-    """Whether still smaller pictures could only win below the least rate of interest."""
-    return all(trial.rate < least for trial in ladder if trial in best) and best[0].rate < least
+def _is_spent(ladder: list[Trial], best: list[Trial], min_rate: float) -> bool:
+    """Whether still smaller pictures could only win below the lowest rate of interest."""
+    return all(trial.rate < min_rate for trial in ladder if trial in best) and best[0].rate < min_rate
 
 
 def _is_beaten(trial: Trial, curve: Sequence[Trial]) -> bool:
@@ -110,18 +119,26 @@ def _shrunk(frame: Picture, side: int) -> Picture:
     return np.asarray(Image.fromarray(frame).resize((side, side), Image.Resampling.LANCZOS))
 
 
-def _smoothed(subject: Subject, region: str) -> Array:
-    def blur(plane: Array, sigma: float) -> Array:
-        return np.atleast_3d(cv2.GaussianBlur(plane, (0, 0), sigma))
+def _faded(subject: Subject) -> Array:
+    flat = subject.frames[subject.faces].mean(axis=0, dtype=np.float32)
+    faded = []
+    for frame, face in zip(subject.frames.astype(np.float32), subject.faces, strict=True):
+        weight = _blur(face, FADE)
+        edge = _blur(frame * face[..., None], FADE) / np.maximum(weight, 1e-4)
+        faded.append(np.where(face[..., None], frame, flat + np.minimum(2 * weight, 1) * (edge - flat)))
+    return np.round(faded).astype(np.uint8)
 
-    flat = subject.frames[subject.masks].mean(axis=0, dtype=np.float32)
-    smoothed = []
-    for frame, mask in zip(subject.frames.astype(np.float32), subject.masks.astype(np.float32), strict=True):
-        if region == "face":
-            weight = blur(mask, FADE)
-            edge = blur(frame * mask[..., None], FADE) / np.maximum(weight, 1e-4)
-            outside, kept = flat + np.minimum(2 * weight, 1) * (edge - flat), mask[..., None]
-        else:
-            outside, kept = blur(frame, SURROUND_BLUR), np.minimum(4 * blur(mask, SURROUND_BLUR), 1)
-        smoothed.append(np.round(outside + kept * (frame - outside)))
-    return np.array(smoothed, np.uint8)
+
+def _blurred(subject: Subject) -> Array:
+    blurred = []
+    for frame, face, rest in zip(subject.frames, subject.faces, subject.rests, strict=True):
+        picture = frame.astype(np.float32)
+        for sharp, sigma in zip((face, ~rest), BLURS, strict=True):
+            outside = _blur(picture, sigma)
+            picture = outside + np.minimum(4 * _blur(sharp, sigma), 1) * (picture - outside)
+        blurred.append(picture)
+    return np.round(blurred).astype(np.uint8)
+
+
+def _blur(plane: Array, sigma: float) -> Array:
+    return np.atleast_3d(cv2.GaussianBlur(plane.astype(np.float32), (0, 0), sigma))

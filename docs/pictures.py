@@ -1,46 +1,65 @@
-"""Draw the README's curve and strip: python docs/pictures.py face-bench/stills.json"""
+"""Draw the README's pictures from the demo's samples: python docs/pictures.py"""
 
-import json
-import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
-from facewire.bench.peers import STILL_PEERS, choose
-from facewire.bench.points import Ours
-from facewire.bench.report import Table, chart
-from facewire.bench.subjects import load_photos
+from facewire.bench.compression import CALL_KEY_SECONDS, CALL_LOSS
+from facewire.bench.peers import AV1, STILL_PEERS, choose
+from facewire.bench.points import Conditions, Ours, copies
+from facewire.bench.subjects import Subject, load_clips, load_photos
 from facewire.bench.tuning import Tuner
+from facewire.codec import DEFAULT_BYTES
+from facewire.models.arrays import Picture
 
 HERE = Path(__file__).parent
-SIZES = (54, 126, 233, 510, 1000)
+PEERS = ("JPEG", "WebP", "HEVC intra", "AV1 intra")
+BITRATE = 2400
+MOMENTS = (0, 3, 10, 19)  # seconds
+INCHES = 1.92  # for one picture
 
 
-def draw_strip() -> None:
-    photo = load_photos(None, lambda *_: None).usable[0]
-    peer = choose(STILL_PEERS, ["AV1 intra"])[0][0]
-    tuner = Tuner(peer, photo, "portrait")
-    curve = tuner.curve(SIZES[0], SIZES[-1])
-    trials = [trial for size in SIZES if (trial := tuner.filling(curve, size))]
-    rows = {
-        Ours.name: [Ours().round_trip(photo, "portrait", size)[1] for size in SIZES],
-        f"{peer.name} payload": [tuner.decode(trial.data) for trial in trials],
-    }
-    figure = Figure((12, 4.2), layout="constrained")
-    for line, (name, pictures) in zip(figure.subplots(len(rows), 1 + len(SIZES)), rows.items(), strict=True):
-        line[1].set_ylabel(name, size=12)
-        for axes, frames in zip(line[1:], pictures, strict=True):
-            axes.imshow(frames[0])
-    figure.axes[0].imshow(photo.frames[0])
-    for axes, title in zip(figure.axes, ["original", *(f"{size} bytes" for size in SIZES)], strict=False):
+def draw(name: str, titles: Sequence[str], rows: Mapping[str, Sequence[Picture]]) -> None:
+    figure = Figure((INCHES * len(titles) + 0.4 * (len(rows) > 1), INCHES * len(rows) + 0.3), layout="constrained")
+    grid = figure.subplots(len(rows), len(titles), squeeze=False)
+    for line, (label, pictures) in zip(grid, rows.items(), strict=True):
+        line[0].set_ylabel(label, size=12)
+        for axes, picture in zip(line, pictures, strict=True):
+            axes.imshow(picture)
+            axes.set(xticks=[], yticks=[], frame_on=False)
+    for axes, title in zip(grid[0], titles, strict=True):
         axes.set_title(title)
-    for axes in figure.axes:
-        axes.set(xticks=[], yticks=[], frame_on=False)
-    figure.savefig(HERE / "strip.png", dpi=100)
+    figure.savefig(HERE / name, dpi=100)
+
+
+def draw_portrait(photo: Subject) -> None:
+    """Our whole file, beside each peer's bare payload of the same size."""
+    peers, missing = choose(STILL_PEERS, PEERS)
+    if missing:
+        raise SystemExit(" ".join(missing))
+    coders = Ours(), *peers[::-1]
+    pictures = [copies(photo, coder, Conditions(), [DEFAULT_BYTES])[DEFAULT_BYTES] for coder in coders]
+    titles = ["original", *(f"{coder.name}, {DEFAULT_BYTES} B" for coder in coders)]
+    draw("strip.png", titles, {"": [photo.frames[0], *pictures]})
+
+
+def draw_call(clip: Subject) -> None:
+    """The clip played forwards and backwards, and coded as `face-bench calls` does."""
+    call = clip.looped(MOMENTS[-1] + 1, clip.fps)
+    tuner = Tuner(AV1, call, "portrait", CALL_KEY_SECONDS * clip.fps, blurring=False)
+    trial = tuner.filling(tuner.curve(BITRATE, BITRATE, quick=True), BITRATE)
+    assert trial
+    rows = {
+        "source": call.frames,
+        f"{Ours.name}, {BITRATE} bit/s": Ours().round_trip(call, Conditions(expect_loss=CALL_LOSS), BITRATE)[1],
+        f"{AV1.name}, {BITRATE} bit/s": tuner.decode(trial.data),
+    }
+    titles = [f"after {seconds} s" if seconds else "first frame" for seconds in MOMENTS]
+    draw("call.png", titles, {label: list(frames[np.array(MOMENTS) * clip.fps]) for label, frames in rows.items()})
 
 
 if __name__ == "__main__":
-    (HERE / "curve.png").write_bytes(
-        chart(Table(**json.loads(Path(sys.argv[1]).read_text())["tables"][0], chart="log"), "png")
-    )
-    draw_strip()
+    draw_portrait(load_photos(None, lambda *_: None).usable[0])
+    draw_call(load_clips(None, lambda *_: None).usable[0])

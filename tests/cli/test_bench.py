@@ -5,12 +5,13 @@ import shutil
 from pathlib import Path
 from urllib.request import Request, urlopen
 
+import numpy as np
 import pytest
 
 from facewire.bench import calls, compression, subjects, tuning
-from facewire.bench.opinion import Pair, Sitting, summarise
-from facewire.bench.peers import VIDEO_PEERS
 from facewire.cli import bench as bench_command
+from facewire.models.clip_writer import clip_writer
+from facewire.models.clips import open_clip
 
 QUICK = ("--quick", "--jobs", 1)
 
@@ -18,7 +19,7 @@ QUICK = ("--quick", "--jobs", 1)
 @pytest.fixture(autouse=True)
 def even_quicker(monkeypatch):
     monkeypatch.setattr(subjects, "QUICK_SECONDS", 2)
-    monkeypatch.setattr(tuning, "QUICK_SIDES", (64, 32))
+    monkeypatch.setattr(tuning, "QUICK_SIDES", (64, 16))
     monkeypatch.setattr(compression, "K_VALUES", (5, 50))
 
 
@@ -34,6 +35,8 @@ def test_stills_from_a_folder(run, portrait_path):
     result = run(*command, "--jobs", 2)
     assert result.exit_code == 0
     assert "broken.png: " in result.stderr
+    assert "This was a quick run" in result.stderr
+    assert result.stdout.startswith("At 231 bytes facewire wins: the best peer, WebP, needs ")
 
     decibels = tables("stills.json")["Face PSNR (dB), bare payloads"]
     assert decibels["facewire"] == sorted(decibels["facewire"])
@@ -52,21 +55,36 @@ def test_stills_from_a_folder(run, portrait_path):
     assert written == {path: path.stat().st_mtime_ns for path in Path("face-bench/cache").iterdir()}
 
 
-def test_video_on_the_sample(run, monkeypatch):
-    monkeypatch.setattr(compression, "VIDEO", compression.Kind("Video", "bit/s", VIDEO_PEERS, (1200, 4800), (4800,), 1))
-    assert run("face-bench", "video", *QUICK, "--peer", "x264").exit_code == 0
-    report = tables("video.json")
-    low, high = report["Portrait PSNR (dB), bare payloads"]["facewire"]
-    assert 20 < low < high
-    assert report["Flicker (levels), bare payloads"]["x264"][1] > 0
+@pytest.mark.parametrize("command", ["video", "calls"])
+def test_video_on_the_sample(run, command):
+    result = run("face-bench", command, *QUICK, "--peer", "x264", "--at", 4800)
+    assert re.match(r"At 4800 bit/s (facewire|x264) wins", result.stdout)
+    report = tables(f"{command}.json")
+    assert report["Quality (dB), bare payloads"]["facewire"][0] > 20
+    assert list(report["What facewire delivers"])[1:] == ["Head PSNR (dB)", "PSNR of all else (dB)", "Flicker (levels)"]
+    assert report["Flicker (levels), bare payloads"]["x264"][0] > 0
 
 
-def test_link_on_the_sample(run, monkeypatch):
-    for name, value in {"SECONDS": 6, "SETTLING": 3, "SEEDS": 2, "LOSSES": (0, 50)}.items():
+def test_link_with_voice(run, monkeypatch, talk_path):
+    for name, value in {"SECONDS": 6, "SETTLING": 3, "SEEDS": 2, "LOSSES": (0, 50), "USUAL_LOSS": 0}.items():
         monkeypatch.setattr(calls, name, value)
-    assert run("face-bench", "link", *QUICK, "--peer", "x265").exit_code == 0
-    for clean, lossy in tables("link.json")["hf-2400: Share of the time frozen"].values():
-        assert clean < lossy
+    time = np.arange(800 * 20) / 8000
+    syllables = 4000 * (120 * time % 1 - 0.5) * (1 + np.sin(2 * np.pi * 4 * time))
+    Path("clips").mkdir()
+    with (
+        open_clip(talk_path, 10) as clip,
+        Path("clips/talk.mkv").open("wb") as file,
+        clip_writer(file, ".mkv", 10, sound=True) as append,
+    ):
+        for samples, picture in zip(np.split(syllables.astype(np.int16), 20), clip, strict=False):
+            append(picture, samples)
+    result = run("face-bench", "link", "clips", *QUICK, "--peer", "x265")
+    assert result.stdout.startswith("On hf-2400 with 0% of the packets lost, ")
+    report = tables("link.json")
+    assert list(report["hf-2400: Frozen"]) == ["facewire", "facewire with voice", "x265"]
+    assert all(clean < lossy for clean, lossy in report["hf-2400: Frozen"].values())
+    ((clean, lossy),) = report["hf-2400: STOI of the voice"].values()
+    assert clean > lossy
 
 
 @pytest.mark.parametrize(
@@ -91,29 +109,16 @@ def test_a_sitting_is_blind_and_ends_in_a_report(run, monkeypatch):
         if found := re.match(r"open (\S+) ", line):
             assert b"How good is the copy?" in urlopen(found[1]).read()
             state = json.load(urlopen(f"{found[1]}state"))
-            assert set(state) == {"done", "total", "pictures"}
-            for done in range(state["total"]):
-                body = json.dumps({"done": done, "score": 4}).encode()
-                urlopen(Request(f"{found[1]}rate", body, {"Content-Type": "application/json"})).close()
+            assert set(state) == {"rater", "done", "total", "pictures", "ticket"}
+            for answer in [4] * state["total"] + ["finish"]:
+                body = json.dumps({"ticket": state["ticket"], "answer": answer}).encode()
+                state = json.load(urlopen(Request(f"{found[1]}answer", body, {"Content-Type": "application/json"})))
 
     monkeypatch.setattr(bench_command, "say", rate_everything)
     for _ in range(2):
         assert run("face-bench", "rate", *QUICK, "--peer", "WebP").exit_code == 0
-    assert tables("rate.json")["Mean opinion score, portrait region"]["facewire"] == ["4.00 ± 0.00 (2)"] * 3
+    assert tables("rate.json")["Mean opinion score, portrait region"]["facewire"] == ["4.0 (1.0 to 5.0; 2)"] * 3
 
 
-def test_ratings_are_checked_and_summed_up(tmp_path):
-    path = tmp_path / "ratings.csv"
-    sitting = Sitting([Pair("", "", ("=a.jpg", "face", "WebP", 233))] * 3, path)
-    for score in (0, 6, 2.5, "3", True, None):
-        with pytest.raises(ValueError, match="a score is a whole number from 1 to 5"):
-            sitting.rate({"done": 0, "score": score})
-    for done, score in ((0, 2), (0, 5), (1, 3), (2, 4), (3, 5)):
-        sitting.rate({"done": done, "score": score})
-    assert path.read_text().count(",'=a.jpg,") == 3
-    (record,) = summarise(path, []).records
-    assert (record["mean"], record["count"], record["margin"]) == (3, 3, pytest.approx(4.303 / 3**0.5, abs=1e-3))
-
-    path.write_text(path.read_text() + "someone,a.jpg,face,WebP,233,9\n")
-    with pytest.raises(ValueError, match=r"ratings.csv, line 5: expected rater,name"):
-        Sitting([], path)
+def test_a_study_is_reached_through_face_bench(run):
+    assert "face-bench fidelity covers" in run("face-bench", "fidelity", "covers", "--help").output

@@ -1,0 +1,48 @@
+"""The face-bench commands that print their figures and write no report."""
+
+from pathlib import Path
+
+import click
+
+from .run import FOLDER, every
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
+@every
+def loss(folder: Path | None, every: int) -> None:
+    """What loss and joining late cost at 2400 bit/s."""
+    from ...bench.loss_replay import measure
+    from ...bench.subjects import load_clips
+    from ..common.printing import printable
+
+    for clip in load_clips(folder, lambda *_: None, every=every).usable:
+        figures = ", ".join(f"{name} {value:.2f}" for name, value in measure(clip).items())
+        click.echo(f"{printable(clip.name)}: {figures}")
+
+
+@click.command()
+def drift() -> None:
+    """Code an hour of video, and compare two decoders once a minute."""
+    from ...bench.drift import main
+
+    main()
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.argument("measures", nargs=-1)
+def voice(folder: Path, measures: tuple[str, ...]) -> None:
+    """Intelligibility, lip sync and delay of two-way calls, on clips with sound."""
+    from ...bench.voice import main
+
+    main([str(folder), *measures])
+
+
+@click.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def fidelity(arguments: tuple[str, ...]) -> None:
+    """How often a face that was not sent is shown."""
+    from ...bench.fidelity import main
+
+    main(arguments, "face-bench fidelity")
