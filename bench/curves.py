@@ -10,6 +10,7 @@ Curve = Sequence[Mapping[str, Any]]
 DECIBELS_PER_HALVING = 2.0  # assumed below a peer's curve; the measured slopes are steeper, so this favours the peer
 MAX_GAP = 2.0  # the ratio of two neighbouring rates between which a reading still counts as measured
 NEAR = 1.1  # and so does one within this ratio of either
+MAX_ESTIMATED = 0.1  # the share of the faces that may be estimated in a mean that counts as measured
 MIN_BD_POINTS = 3
 
 
@@ -62,7 +63,7 @@ def mean(values: Iterable[float | None], geometric: bool = False) -> float | Non
     listed = np.array(given, float)
     if not len(listed) or np.isnan(listed).any():
         return None
-    kind = Estimate if any(isinstance(value, Estimate) for value in given) else float
+    kind = Estimate if sum(isinstance(value, Estimate) for value in given) > MAX_ESTIMATED * len(given) else float
     return kind(np.exp(np.log(listed).mean()) if geometric else listed.mean())
 
 

@@ -1,6 +1,6 @@
 """The terms of the reports. Each page explains those that it uses."""
 
-from .curves import MAX_GAP
+from .curves import MAX_ESTIMATED, MAX_GAP
 from .tuning import SIDES
 
 TERMS = {
@@ -26,8 +26,8 @@ TERMS = {
     "Delay": "From capture to display, the link's own included. 95% of the live frames were sooner.",
     "STOI": "Short-time objective intelligibility of the speech that was heard, with its gaps, up to 1.",
     "Opinion score": "The mean of people's ratings, from 1 (bad) to 5 (excellent).",
-    "≈": "An estimate, drawn as a hollow mark: for at least one face it lies beyond the peer's measured range, or "
-    f"between two points more than {MAX_GAP:g} times apart in rate.",
+    "≈": f"An estimate, drawn as a hollow mark: for over {MAX_ESTIMATED:.0%} of the faces it lies beyond the peer's "
+    f"measured range, or between two points more than {MAX_GAP:g} times apart in rate.",
     "–": "No figure. Where it is a codec's at some rate, nothing that small came out for at least one face; a peer was "
     f"tried down to {SIDES[-1]} pixels at its coarsest setting.",
 }

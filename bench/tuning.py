@@ -60,10 +60,17 @@ class Tuner:
             kept = [trial for trial in best if not _is_beaten(trial, _rising(ladder))]
             best = _rising(kept + [trial for trial in ladder if not _is_beaten(trial, best)])
             is_spent = _is_spent(ladder, best, min_rate)
-        for low, high in pairwise(list(best)):
-            if high.rate > max(MAX_GAP * low.rate, min_rate) and low.rate < max_rate:
-                best = _rising([*best, self.filling(best, (low.rate * high.rate) ** 0.5) or low])
-        return best
+        return self._without_gaps(best, min_rate, max_rate)
+
+    def _without_gaps(self, curve: list[Trial], min_rate: float, max_rate: float) -> list[Trial]:
+        """With trials added between points that are too far apart to read between, while any can be found."""
+        middles = [
+            self.filling(curve, (low.rate * high.rate) ** 0.5) or low
+            for low, high in pairwise(curve)
+            if high.rate > max(MAX_GAP * low.rate, min_rate) and low.rate < max_rate
+        ]
+        denser = _rising(curve + middles)
+        return curve if denser == curve else self._without_gaps(denser, min_rate, max_rate)
 
     def filling(self, curve: Sequence[Trial], rate: float) -> Trial | None:
         """The best trial whose payload stays within the rate, searched at the resolutions that are best near it."""

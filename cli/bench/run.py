@@ -89,7 +89,7 @@ class Run:
         if self.quiet:
             return
         console = Console(markup=False, highlight=False)
-        console.print(printable(report.verdict), end="\n\n")
+        console.print(printable(report.verdict), end="\n\n", soft_wrap=True)
         for table in report.headline:
             columns = (Column(str(column), justify="right") for column in table.columns)
             printed = Table(table.corner, *columns, box=None)
