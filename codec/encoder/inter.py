@@ -21,7 +21,7 @@ from .worth import FrameCost
 
 FIRST_QP = 40  # a plain stream's first inter frame has a qp a third of the way from the intra frame's to this
 PATCH_ROOM = 0.7  # of what a frame's budget leaves
-LOSSY_PATCH_SHARE = 0.15  # of a packet's frames: what a patch's gain counts for, since a part would soon do it for good
+LOSSY_PATCH_SHARE = 0.1  # of a packet's frames: what a patch's gain counts for, since a part would soon do it for good
 PLAIN_PATCH_SECONDS = 0.2
 RECALL_QP, RECALL_ROUNDS = 20, 3
 LIGHTING_MODES = 16  # the face layer's first, which tell nobody apart

@@ -31,7 +31,7 @@ OUTLINE_TOLERANCES = ((600, 2400), (1.8, 1.1))  # pixels, by bit rate
 # By layer. The background counts for more than in a score of decibels: it is most of what shows.
 SHARES = (0.45, 0.25)
 ERROR_LIMITS = (6.0, 500.0)  # per pixel: less is not seen, and a layer that is worse is not cared for any less
-WARP_FRAMES = 1.0  # for which a better warp lasts
+WARP_FRAMES = 2.0  # for which a better warp lasts
 CAMERA_BITS = 16  # the worth that sets a camera moving
 PATCH_SHARE, PATCH_BURST = 0.1, 0.3  # of the rate, and seconds of it: a lively head must not starve its own face
 MIN_PATCH_BITS = 100

@@ -13,7 +13,7 @@ FIXED_REFERENCES = 2  # the first of them: the likeness's own, and the latest on
 MIN_REFERENCE_VALUES = 3  # parameters that are not zero
 BLEND_STRENGTHS = 4  # a blend goes 1 to 4 quarters of the way
 MOTION_OFFSET = 4  # the qp of shape and pose, less that of the texture
-CAMERA_STEP, WARP_STEP = 0.25, 0.4  # pixels; the second at qp 20
+CAMERA_STEP, WARP_STEP = 0.25, 0.5  # pixels; the second at qp 20
 
 
 @dataclass(frozen=True)
