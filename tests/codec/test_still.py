@@ -32,7 +32,7 @@ def test_every_budget_is_filled_and_buys_quality(portrait, landmarks, region):
     assert all(worse.quality < better.quality for worse, better in pairwise(stills))
 
 
-@pytest.mark.parametrize(("budget", "least"), [(54, 0), (231, 0), (1000, 0)])
+@pytest.mark.parametrize(("budget", "least"), [(54, 25.3), (231, 30.0), (1000, 36.6)])
 def test_the_sample_face_keeps_its_quality(portrait, landmarks, budget, least):
     assert encode_still(portrait, budget, region="face", landmarks=landmarks).quality > least
 

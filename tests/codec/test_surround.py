@@ -38,7 +38,7 @@ def far_from(source):
     return cv2.dilate(np.uint8(source.person > 0.1), np.ones((25, 25), np.uint8)) == 0
 
 
-@pytest.mark.parametrize(("budget", "least"), [(54, 0), (231, 0), (1000, 0), (4000, 0)])
+@pytest.mark.parametrize(("budget", "least"), [(54, 21.2), (231, 24.7), (1000, 29.3), (4000, 34.3)])
 def test_the_sample_keeps_its_quality(source, budget, least):
     assert np.dot(qualities(source, budget), [0.65, 0.25, 0.1]) > least
 
