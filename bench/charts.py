@@ -40,6 +40,8 @@ def chart(table: Table, kind: str = "svg", size: tuple[float, float] = SIZE) -> 
         measured = [float("nan") if isinstance(cell, Estimate) else cell for cell in known]
         axes.plot(table.columns, known, "o:", color=colour, linewidth=1, markersize=4, markerfacecolor="white")
         axes.plot(table.columns, measured, "o-", color=colour, linewidth=width, markersize=4, label=name)
+    if "×" in table.form:
+        axes.axhline(1, color="grey", linewidth=1)  # where neither wins
     axes.set_xticks(table.columns, list(map(str, table.columns)))
     axes.locator_params("y", steps=[1, 2, 5, 10])
     axes.yaxis.set_major_formatter("{x:.0%}" if "%" in table.form else "{x:g}×" if "×" in table.form else "{x:g}")

@@ -1,7 +1,6 @@
 """The terms of the reports. Each page explains those that it uses."""
 
 from .curves import MAX_ESTIMATED, MAX_GAP
-from .tuning import SIDES
 
 TERMS = {
     "Peer": "Another codec, really run on the same pictures.",
@@ -29,7 +28,7 @@ TERMS = {
     "≈": f"An estimate, drawn as a hollow mark: for over {MAX_ESTIMATED:.0%} of the faces it lies beyond the peer's "
     f"measured range, or between two points more than {MAX_GAP:g} times apart in rate.",
     "–": "No figure. Where it is a codec's at some rate, nothing that small came out for at least one face; a peer was "
-    f"tried down to {SIDES[-1]} pixels at its coarsest setting.",
+    "tried at its coarsest setting down to 4 pixels, or 16 for a video codec.",
 }
 
 

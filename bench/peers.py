@@ -21,6 +21,7 @@ class Peer:
     decode: Callable[[bytes], Array]
     payloads: Callable[[bytes], list[int]]
     needs: str | None = None
+    min_side: int = 16  # one block of a video codec
 
     def __repr__(self) -> str:
         """For the cache, which must notice an outside program that was upgraded."""
@@ -40,19 +41,18 @@ def _stream(container: str) -> Callable[[bytes], Array]:
 
 _VVENC = "vvencFFapp, or ffmpeg with libvvenc"
 _AOMENC = "aomenc (Debian's aom-tools)"
+_CJXL = "cjxl (Debian's libjxl-tools)"
 _H26X_LEVELS = range(51, 10, -1)
 _VVC_LEVELS = range(57, 10, -1)
 _VPX_LEVELS = range(63, 2, -1)
 _JPEG_STEPS = [round(200 * 0.92**step) for step in range(41)]
 
 STILL_PEERS = (
-    Peer("JPEG", _JPEG_STEPS, encoders.jpeg, encoders.decode_picture, payloads.jpeg),
-    Peer("WebP", range(0, 97, 2), encoders.webp, encoders.decode_picture, payloads.webp),
-    Peer("AVIF", range(0, 97, 2), encoders.avif, encoders.decode_picture, payloads.avif),
-    Peer(
-        "JPEG XL", range(33), encoders.jpeg_xl, encoders.decode_jpeg_xl, payloads.whole, "cjxl (Debian's libjxl-tools)"
-    ),
-    Peer("JPEG 2000", range(40, 105), encoders.jpeg_2000, encoders.decode_picture, payloads.jpeg_2000),
+    Peer("JPEG", _JPEG_STEPS, encoders.jpeg, encoders.decode_picture, payloads.jpeg, min_side=4),
+    Peer("WebP", range(0, 97, 2), encoders.webp, encoders.decode_picture, payloads.webp, min_side=4),
+    Peer("AVIF", range(0, 97, 2), encoders.avif, encoders.decode_picture, payloads.avif, min_side=4),
+    Peer("JPEG XL", range(33), encoders.jpeg_xl, encoders.decode_jpeg_xl, payloads.whole, _CJXL, min_side=4),
+    Peer("JPEG 2000", range(24, 105), encoders.jpeg_2000, encoders.decode_picture, payloads.jpeg_2000, min_side=4),
     Peer("HEVC intra", _H26X_LEVELS, encoders.x265, _stream("hevc"), payloads.hevc),
     Peer("AV1 intra", _VPX_LEVELS, encoders.aomenc, _stream("obu"), payloads.av1, _AOMENC),
     Peer("VVC intra", _VVC_LEVELS, encoders.vvenc, _stream("vvc"), payloads.vvc, _VVENC),

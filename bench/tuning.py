@@ -16,8 +16,8 @@ from .metrics import quality
 from .peers import Peer
 from .subjects import SIDE, Subject
 
-SIDES = (192, 128, 96, 64, 48, 32, 16)
-QUICK_SIDES = (192, 128, 64, 32, 16)
+SIDES = (192, 128, 96, 64, 48, 32, 16, 8, 4)
+QUICK_SIDES = (192, 128, 64, 32, 16, 4)
 RUNGS, QUICK_RUNGS = 8, 6  # quality levels tried at each resolution
 FADE = 4.0  # pixels over which a face alone runs out into one flat colour
 BLURS = (2.5, 5.0)  # of the head and of all else: they count for less, so a peer gains by not spending on their detail
@@ -49,8 +49,9 @@ class Tuner:
         rungs = np.linspace(0, len(self._peer.levels) - 1, QUICK_RUNGS if quick else RUNGS).round().astype(int).tolist()
         best: list[Trial] = []
         is_spent = False
-        for side in QUICK_SIDES if quick else SIDES:
-            if side > SIDES[-1] and is_spent:  # the smallest is always tried: it says how low the peer can go
+        sides = [side for side in (QUICK_SIDES if quick else SIDES) if side >= self._peer.min_side]
+        for side in sides:
+            if side > sides[-1] and is_spent:  # the smallest is always tried: it says how low the peer can go
                 continue
             ladder = []
             for rung in rungs:

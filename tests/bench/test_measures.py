@@ -129,7 +129,7 @@ def test_quick_figures_are_near_full_ones_and_go_as_low(photo):
     for level in np.linspace(*(curves.at_rate(full, "payload", "quality", rate) for rate in (231, 2000)), 4):
         needed = [curves.rate_needed(points, "payload", "quality", level) for points in (full, quick)]
         assert needed[1] == pytest.approx(needed[0], rel=0.12)
-    assert full[0]["setting"] == quick[0]["setting"] == "16 px, level 0"
+    assert full[0]["setting"] == quick[0]["setting"] == "4 px, level 0"
 
 
 @pytest.mark.parametrize("region", ["face", "head"])
