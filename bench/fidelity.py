@@ -20,7 +20,7 @@ from ..models.tracking.window import cut, portrait_window
 from .composed import CHANGES, COVERS, FPS, Composed, covered, looped
 
 SIDE = 192
-MOST_FRAMES = 60
+MAX_FRAMES = 60
 MAX_BLEND = 0.25  # a likeness with more of the other person in it is not this one's
 LATE_FRAMES = 3  # a change that is noticed later than this is missed
 
@@ -37,7 +37,7 @@ def framed(path: Path) -> list[Picture]:
         frames = [read_picture(path)]
     else:
         with open_clip(path, FPS) as clip:
-            frames = list(islice(clip, MOST_FRAMES))
+            frames = list(islice(clip, MAX_FRAMES))
     window = portrait_window(find_subject(frames[0])[1])
     return [cut(frame, window, SIDE) for frame in frames]
 
@@ -146,7 +146,3 @@ def honest(files: Sequence[Path], links: Sequence[str], region: Region) -> None:
 def _followed(frames: list[Picture]) -> tuple[list[Picture], list[Floats]]:
     seen = [(frame, sighting.landmarks) for frame, sighting in zip(frames, tracked(frames), strict=True) if sighting]
     return [frame for frame, _ in seen], [landmarks for _, landmarks in seen]
-
-
-if __name__ == "__main__":
-    main()

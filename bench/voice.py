@@ -1,10 +1,6 @@
-"""Voice and the two-way call, on the virtual clock: python -m facewire.bench.voice FOLDER [MEASURE ...]
-
-FOLDER holds clips of one speaker each, cut to the face. Those without sound are left out.
-"""
+"""`face-bench voice`: the two-way call on the virtual clock, with clips of one speaker each, cut to the face."""
 
 import itertools
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from pycodec2 import Codec2
-from pystoi import stoi
 
 from ..channel.loss import BurstLoss
 from ..channel.packets import Framing
@@ -33,10 +28,10 @@ from ..models.folders import VIDEO_SUFFIXES, files_in
 from ..models.media.sound import SOUND_RATE, Samples
 from ..models.tracking.tracker import Tracker
 from .metrics import quality
+from .speech import CODEC_DELAYS, stoi_of
 from .subjects import FPS, Subject
 
 SEEDS = 3
-CODEC_DELAYS = {700: 240, 1300: 160, 1600: 160, 3200: 160}  # samples, by mode
 SATCOM = PROFILES["satcom-2400"]
 _BLANK = np.zeros((64, 64, 3), np.uint8)
 
@@ -115,8 +110,7 @@ def intelligibility(talk: Talk) -> dict[str, float]:
         plain = np.concatenate([decoder.decode(encoder.encode(frame)) for frame in frames])
         ours = sound_of(decoded(coded(talk.looped(len(talk.shots) // FPS, pictures=False), bitrate, 0, voice=True)))
         for name, heard in (("ours", ours), (f"plain {mode}", plain)):
-            aligned = heard[CODEC_DELAYS[mode] :].astype(float)
-            figures[f"STOI at {bitrate} bit/s, {name}"] = stoi(talk.sound[: len(aligned)], aligned, SOUND_RATE)
+            figures[f"STOI at {bitrate} bit/s, {name}"] = stoi_of(talk.sound, heard, mode)
     return figures
 
 
@@ -199,17 +193,15 @@ def load_talks(folder: Path) -> Iterator[Talk]:
                 yield Talk(path.stem, list(clip.with_sound()))
 
 
-def main(arguments: Sequence[str]) -> None:
-    if not arguments or not set(arguments[1:]) <= set(MEASURES):
-        sys.exit(f"usage: python -m facewire.bench.voice FOLDER [{' | '.join(MEASURES)}] ...")
-    talks = list(load_talks(Path(arguments[0])))
-    print(f"{'':58}", *(f"{talk.name:>8}" for talk in talks), f"{'mean':>8}")
-    for name in arguments[1:] or MEASURES:
+def table(folder: Path, names: Sequence[str]) -> Iterator[str]:
+    """Its lines, as they are measured. With no names, every measure is taken."""
+    if unknown := [name for name in names if name not in MEASURES]:
+        raise ValueError(f"there is no measure {unknown[0]!r}, only {', '.join(MEASURES)}")
+    if not (talks := list(load_talks(folder))):
+        raise ValueError(f"{folder} holds no clips with sound")
+    yield " " * 58 + "".join(f" {name:>8}" for name in (*(talk.name for talk in talks), "mean"))
+    for name in names or MEASURES:
         results = [MEASURES[name](talk) for talk in talks]
-        for label in results[0] if results else ():
+        for label in results[0]:
             row = [result[label] for result in results]
-            print(f"{label:58}", *(f"{figure:8.3f}" for figure in (*row, np.mean(row))), flush=True)
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+            yield f"{label:58}" + "".join(f" {figure:8.3f}" for figure in (*row, np.mean(row)))

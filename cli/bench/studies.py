@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ..common.printing import printable
 from .run import FOLDER, every
 
 
@@ -14,7 +15,6 @@ def loss(folder: Path | None, every: int) -> None:
     """What loss and joining late cost at 2400 bit/s."""
     from ...bench.loss_replay import measure
     from ...bench.subjects import load_clips
-    from ..common.printing import printable
 
     for clip in load_clips(folder, lambda *_: None, every=every).usable:
         figures = ", ".join(f"{name} {value:.2f}" for name, value in measure(clip).items())
@@ -34,9 +34,10 @@ def drift() -> None:
 @click.argument("measures", nargs=-1)
 def voice(folder: Path, measures: tuple[str, ...]) -> None:
     """Intelligibility, lip sync and delay of two-way calls, on clips with sound."""
-    from ...bench.voice import main
+    from ...bench.voice import table
 
-    main([str(folder), *measures])
+    for line in table(folder, measures):
+        click.echo(printable(line))
 
 
 @click.command(add_help_option=False, context_settings={"ignore_unknown_options": True})

@@ -92,6 +92,8 @@ def test_link_with_voice(run, monkeypatch, talk_path):
     [
         (("stills", "."), ". holds no photos"),
         (("video", "."), ". holds no clips"),
+        (("voice", "."), ". holds no clips with sound"),
+        (("voice", ".", "pitch"), "there is no measure 'pitch', only stoi"),
         (("stills", "--peer", "GIF"), "there is no peer 'GIF'"),
         (("link", "--link", "lora-longfast"), "lora-longfast cannot carry video"),
         (("stills", "--person", "("), "missing ), unterminated subpattern"),
