@@ -17,7 +17,6 @@ from .peers import Peer
 from .subjects import SIDE, Subject
 
 SIDES = (192, 128, 96, 64, 48, 32, 16, 8, 4)
-QUICK_SIDES = (192, 128, 64, 32, 16, 4)
 RUNGS, QUICK_RUNGS = 8, 6  # quality levels tried at each resolution
 FADE = 4.0  # pixels over which a face alone runs out into one flat colour
 BLURS = (2.5, 5.0)  # of the head and of all else: they count for less, so a peer gains by not spending on their detail
@@ -49,7 +48,7 @@ class Tuner:
         rungs = np.linspace(0, len(self._peer.levels) - 1, QUICK_RUNGS if quick else RUNGS).round().astype(int).tolist()
         best: list[Trial] = []
         is_spent = False
-        sides = [side for side in (QUICK_SIDES if quick else SIDES) if side >= self._peer.min_side]
+        sides = [side for side in SIDES if side >= self._peer.min_side]
         for side in sides:
             if side > sides[-1] and is_spent:  # the smallest is always tried: it says how low the peer can go
                 continue
@@ -76,7 +75,8 @@ class Tuner:
     def filling(self, curve: Sequence[Trial], rate: float) -> Trial | None:
         """The best trial whose payload stays within the rate, searched at the resolutions that are best near it."""
         above = bisect_right(curve, rate, key=lambda trial: trial.rate)
-        for side in {trial.side for trial in curve[max(above - 1, 0) : above + 1]}:
+        near = [trial.side for trial in curve[max(above - 1, 0) : above + 1]]
+        for side in (side for side in SIDES if min(near) <= side <= max(near)):
             tried = [trial for trial in self._trials.values() if trial.side == side]
             fits = max((trial.rung for trial in tried if trial.rate <= rate), default=-1)
             too_fine = min((trial.rung for trial in tried if trial.rate > rate), default=len(self._peer.levels))

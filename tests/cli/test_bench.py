@@ -19,7 +19,7 @@ QUICK = ("--quick", "--jobs", 1)
 @pytest.fixture(autouse=True)
 def even_quicker(monkeypatch):
     monkeypatch.setattr(subjects, "QUICK_SECONDS", 2)
-    monkeypatch.setattr(tuning, "QUICK_SIDES", (64, 16))
+    monkeypatch.setattr(tuning, "SIDES", (64, 16))
     monkeypatch.setattr(compression, "K_VALUES", (5, 50))
 
 
