@@ -19,6 +19,7 @@ from .symbols import code_layer, code_plain
 QP_MOVES = (0, -1, 1)  # any other qp is spelt out
 QP_MOVE_CDF = cdf_of(28, 10, 10, 1)
 BLEND_COUNT_CDF = cdf_of(12, 8, 6, 4, 2, 1, 1)
+LONGER_ODDS = 4  # that a texture goes on past one of its short counts
 PATCH_ODDS = (4, 32)  # in a run's first frame, and later
 CAMERA_ODDS = 24  # that a camera at rest moves
 
@@ -80,8 +81,10 @@ class InterSyntax:
             for given in inter.blends or [ReferenceBlend()] * count
         ]
         if not coder.flag(8, not len(inter.texture)):
-            values, tables = sized(inter.texture, context.coded_count(inter.qp)), inter.texture_tables
-            features = context.features(inter.qp, inter.motion) if tables is None else None
+            *short, most = context.frame_counts(inter.qp)
+            count = next((count for count in short if not coder.flag(LONGER_ODDS, len(inter.texture) > count)), most)
+            values, tables = sized(inter.texture, count), inter.texture_tables
+            features = context.features(inter.qp, inter.motion, count) if tables is None else None
             inter.texture = code_layer(coder, motion.context_model, inter.qp, values, features, tables)
 
     def _code_warp(self, coder: RangeCoder, warp: Integers) -> Integers:

@@ -26,6 +26,7 @@ LAMBDA = 0.42  # squared steps that a bit is worth
 MOTION_LAMBDA = 0.17
 BLEND_LAMBDA = 0.4  # higher, since the residual would have mended part of the same error
 MAX_BLENDS = 6
+LIVELY_TAIL = 3  # values in the finer half of a texture's modes, from which a longer one is tried
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +69,11 @@ class MotionSearch:
         vertices = animation.geometry.vertices(animation.moved(qp, motion))
         wanted = wanted_vector(self._frame, layer.canvas, subject, vertices, animation.texture)
         blends, texture = choose_blends(animation, wanted, qp, MAX_BLENDS)
-        coefficients = layer.measure(wanted - texture, context.coded_count(qp))
-        residual = quantise(layer.context_model, coefficients, qp, LAMBDA, context.features(qp, motion))
+        for count in context.frame_counts(qp):
+            coefficients = layer.measure(wanted - texture, count)
+            residual = quantise(layer.context_model, coefficients, qp, LAMBDA, context.features(qp, motion, count))
+            if np.count_nonzero(residual.values[count // 2 :]) < LIVELY_TAIL:
+                break
         inter = InterFrame(qp, motion, blends)
         if residual.gain > LAMBDA * step_size(qp) ** 2 * residual.bits:
             inter.texture, inter.texture_tables, bits = residual.values, residual.tables, bits + residual.bits

@@ -9,6 +9,7 @@ from .head_warp import CAMERA, HeadWarp
 from .motion import Motion
 
 INTER_FEATURES = 8  # what the inter layer's scale predictor is told of earlier frames
+SHORT_COUNTS = (284, 1011)  # modes, after which a frame's texture may end: most have nothing finer
 
 
 class InterContext:
@@ -28,6 +29,11 @@ class InterContext:
         count = self._motion.context_model.coded_count(qp - 2)
         return count if self._k is None else min(count, self._k)
 
+    def frame_counts(self, qp: int) -> list[int]:
+        """How many modes a frame may send, fewest first."""
+        most = self.coded_count(qp)
+        return [*(count for count in SHORT_COUNTS if count < most), most]
+
     def motion_table_indexes(self, qp: int) -> Integers:
         """Each parameter is expected to move as it lately has, and as the face as a whole lately has."""
         sizes = self._motion.geometry.sizes.astype(np.int64) - motion_qp(qp) * QP_RATIO
@@ -41,8 +47,8 @@ class InterContext:
             typical = (typical + self._moves * 4 // 3) // 2
         return table_index(logarithm(typical + 8) - 8 * OCTAVE)
 
-    def features(self, qp: int, motion: Integers) -> Array:
-        sent = slice(0, self.coded_count(qp))
+    def features(self, qp: int, motion: Integers, count: int | None = None) -> Array:
+        sent = slice(0, self.coded_count(qp) if count is None else count)
         features = np.empty((sent.stop, INTER_FEATURES))
         features[:, 0], features[:, 1] = logarithm(self._recent[sent] + 16), logarithm(self._usual[sent] + 4)
         features[:, 2:5] = self._motion.context_model.pooled(self._recent + self._usual, sent)
