@@ -8,7 +8,7 @@ import numpy as np
 
 from ...models.appearance.canvas import from_cells
 from ...models.appearance.frame import TIGHT_FADE, Fade, ShapeFreeFrame, resample
-from ...models.appearance.head_filter import Composite
+from ...models.appearance.head_filter import Composite, HeadFilter
 from ...models.appearance.shape import to_points
 from ...models.appearance.working import over
 from ...models.arrays import Array, Floats, Picture
@@ -66,6 +66,7 @@ class Reconstruction:
         self.likeness = likeness_of(model, intra)
         self.lasting_layers: Layers | None = None  # on a lossy link, without the patches of the present packet
         self.layers: Layers | None = None
+        self._filtered: dict[object, Layers] = {}  # the last update, which an encoder tries before it sends it
         self.restart()
         self.first_points, self._first_vertices = self.points, self.animation.vertices
         if intra.backdrop_offset is not None:
@@ -102,9 +103,14 @@ class Reconstruction:
 
     def updated_layers(self, update: LayerUpdate) -> Layers:
         assert self.lasting_layers
-        layers, head_filter = self.lasting_layers.updated(update), self.model.head_filter
-        if not update.filtered or not head_filter:
-            return layers
+        if not update.filtered or not self.model.head_filter:
+            return self.lasting_layers.updated(update)
+        contents = update.layer, update.qp, update.softened.tobytes(), update.values.tobytes()
+        if (key := (self.lasting_layers, self.likeness, contents)) not in self._filtered:
+            self._filtered = {key: self._filter(self.model.head_filter, self.lasting_layers.updated(update), update)}
+        return self._filtered[key]
+
+    def _filter(self, head_filter: HeadFilter, layers: Layers, update: LayerUpdate) -> Layers:
         texture = video_texture(self.model, self.likeness.texture, self.intra.grey)
         places = self._first_vertices * LAYER_SCALE + LAYER_CENTRE
         face, opacity = self.model.frame.alone(texture, places, LAYER_SHAPE, TIGHT_FADE)

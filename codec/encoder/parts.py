@@ -38,6 +38,8 @@ CORNER_BITS = 12
 OUTLINE_GAIN = 0.25  # of a misplaced edge's error: the layers have made up for the rest
 PART_SECONDS = (0.6, 1.6)  # of the rate, at most: for the first of a kind, which should come soon, and for others
 MIN_PART_RATE = 1500  # below it, parts are as large as at this one, and take longer
+HALVING_QPS = 3.2  # about halve a part's bits
+RATIO_GROWTH, RATIO_LEFT = 1.25, 0.5  # of an offer's worth: by the next choice at most, and once it has been taken
 FILTERED_BITS = 400  # a smaller part is not worth a filter's time
 
 Kind = LayerName | type[FaceUpdate]
@@ -62,6 +64,7 @@ class PartChooser:
         self._reconstruction, self._model, self._layers, self._cost = reconstruction, reconstruction.model, layers, cost
         self._lossy = lossy
         self._passes = Counter[Kind](dict.fromkeys((FaceUpdate, *LayerName), 2 * grown))
+        self._hopes: dict[Kind, float] = dict.fromkeys((FaceUpdate, *(LayerName if layers else ())), inf)
         self._lacking, self._face_error = np.zeros_like(reconstruction.likeness.texture), 0.0  # running means
         self._frames = self._due = self._asked = 0
         self._averaged = round(USUAL_SECONDS * cost.fps / 2) if grown else 0
@@ -106,17 +109,27 @@ class PartChooser:
     def _best(self, frames: float, max_bits: float) -> Part | None:
         trust = self._averaged / (self._averaged + DOUBT_SECONDS * self._cost.fps)
         lacking = self._lacking * np.float32(trust)
-        offers = [offer for offer in [self._outline(frames)] if offer]
-        if not offers or offers[0].saved < inf:
-            offers.append(self._face(lacking, frames, max_bits))
-            offers += [self._layer(self._layers, layer, frames, max_bits) for layer in LayerName if self._layers]
-        offers = [offer for offer in offers if offer.ratio >= MIN_WORTH and offer.bits <= max_bits]
-        if not offers:
+        best = self._outline(frames)
+        if best and (best.ratio < MIN_WORTH or best.bits > max_bits):
+            best = None
+        for kind in sorted(self._hopes, key=lambda kind: -self._hopes[kind]):
+            if not best or self._hopes[kind] > best.ratio:  # a search is spared if it is unlikely to win
+                offer = (
+                    self._layer(kind, frames, max_bits)
+                    if isinstance(kind, LayerName)
+                    else self._face(lacking, frames, max_bits)
+                )
+                self._hopes[kind] = offer.ratio
+                if offer.bits <= max_bits and offer.ratio > (best.ratio if best else MIN_WORTH):
+                    best = offer
+            self._hopes[kind] = max(self._hopes[kind], MIN_WORTH) * RATIO_GROWTH
+        if not best:
             return None
-        best = max(offers, key=self._urgency)
         if isinstance(part := best.part, Outline):
             return part
-        self._passes[part.layer if isinstance(part, LayerUpdate) else FaceUpdate] += 1
+        kind = part.layer if isinstance(part, LayerUpdate) else FaceUpdate
+        self._passes[kind] += 1
+        self._hopes[kind] *= RATIO_LEFT
         if best.bits < FILTERED_BITS or not (self._lossy or isinstance(part, LayerUpdate)):
             return part
         errors = [self._error(replace(part, filtered=filtered), lacking) for filtered in (False, True)]
@@ -150,8 +163,9 @@ class PartChooser:
 
         return self._fitting(FaceUpdate, offer, worth.qp(frames), max_bits)
 
-    def _layer(self, layers: LayerEncoder, layer: LayerName, frames: float, max_bits: float) -> Offer:
-        assert self._reconstruction.lasting_layers
+    def _layer(self, layer: LayerName, frames: float, max_bits: float) -> Offer:
+        layers = self._layers
+        assert layers and self._reconstruction.lasting_layers
         frames *= float(np.interp(frames / self._cost.fps, *LAYER_EMPHASIS))
         worth, earlier = layers.worth(layer), self._reconstruction.part_syntax.earlier[layer]
         planes = self._reconstruction.lasting_layers.planes(layer)
@@ -177,5 +191,5 @@ class PartChooser:
         """At this qp, or at the next above it that fits."""
         most = min(max_bits, max(self._cost.bitrate, MIN_PART_RATE) * PART_SECONDS[self._passes[kind] > 0])
         while (found := offer(qp)).bits > most and qp < QPS[-1]:
-            qp = min(qp + ceil(log2(found.bits / most) * 2.5), QPS[-1])
+            qp = min(qp + ceil(log2(found.bits / most) * HALVING_QPS), QPS[-1])
         return found
