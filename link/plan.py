@@ -18,6 +18,7 @@ _SOUND_BUFFERS = 0.15  # seconds in microphone, voice codec and speaker
 _MIN_CALL_PACKET = 0.3  # seconds
 _HEADROOM = 0.97  # lets a backlog drain
 _PACKET_SECONDS = (0.8, 1.5, 2.2)  # the last is for links on which headers would otherwise take more than half
+_SLOW_RATE = 900  # below it, short packets would leave the likeness nothing to grow on
 _MIN_PAYLOAD = 48
 _PACKET_PER_OVERHEAD = 8
 
@@ -73,6 +74,7 @@ def plan_video(
     bitrate = min(bitrate or 9600, usable)
     # Short packets keep the delay low, and long ones the overhead: each restates the face.
     shortest, longest, utmost = (seconds * bitrate / 8 for seconds in _PACKET_SECONDS)
+    shortest = longest if bitrate < _SLOW_RATE else shortest
     packet = max(min(_PACKET_PER_OVERHEAD * cost, longest), shortest, min(2 * cost, utmost))
     payload = min(int(packet) - cost, profile.max_packet - framing.max_live_overhead)
     if payload < _MIN_PAYLOAD or (net_rate := bitrate * payload / (payload + cost)) < MIN_VIDEO_RATE:

@@ -8,7 +8,7 @@ from ..bitstream.intra import QPS
 
 FACE_SHARE = 0.65
 DOUBLING = 2.1  # decibels that a face gains when its frames' bits double
-FEW_BITS, MANY_BITS = 30, 1200  # in a frame: toward either, it gains less
+FEW_BITS, MANY_BITS = 10, 800  # in a frame: toward either, it gains less
 FIRST_SHARE = 0.55  # of the rate: a guess at what the face's frames get
 COST_SECONDS = 2.0
 
