@@ -26,7 +26,7 @@ REPAIR = 1.3  # what a part's bit costs on a lossy link
 # By the passes so far. At first more than the face's, as its frames then mend less. Later ones chase drift.
 FACE_PART_SHARES = (0.9, 0.8, 0.4)
 PLAIN_FACE_SHARE = 0.45  # frames that build on each other mend much of it anyway
-FIRST_FACE_URGENCY = 3.0
+FIRST_URGENCIES = (4.0, 2.0)  # of the face's first part, and of a layer's
 LAYER_EMPHASIS = ((7, 15), (0.8, 1.7))  # by seconds of life: lasting detail is what makes a call look like video
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
@@ -36,10 +36,8 @@ MIN_WORTH = 1.5  # times its bits'
 CELL_BITS = 25.0  # that softening a cell must be worth: its detail may be wanted again
 CORNER_BITS = 12
 OUTLINE_GAIN = 0.25  # of a misplaced edge's error: the layers have made up for the rest
-PART_SECONDS = (0.6, 1.6)  # of the rate, at most: for the first of a kind, which should come soon, and for others
-MIN_PART_RATE = 1500  # below it, parts are as large as at this one, and take longer
-HALVING_QPS = 3.2  # about halve a part's bits
-RATIO_GROWTH, RATIO_LEFT = 1.25, 0.5  # of an offer's worth: by the next choice at most, and once it has been taken
+# The most for a part, in seconds of the rate and within these bits: the first of a kind should come soon.
+PART_SIZES = ((0.6, (900.0, 2800.0)), (1.6, (2400.0, inf)))
 FILTERED_BITS = 400  # a smaller part is not worth a filter's time
 
 Kind = LayerName | type[FaceUpdate]
@@ -112,16 +110,18 @@ class PartChooser:
         best = self._outline(frames)
         if best and (best.ratio < MIN_WORTH or best.bits > max_bits):
             best = None
+        to_beat = best.ratio if best else 0.0
         for kind in sorted(self._hopes, key=lambda kind: -self._hopes[kind]):
-            if not best or self._hopes[kind] > best.ratio:  # a search is spared if it is unlikely to win
+            urgency = self._urgency(kind)
+            if self._hopes[kind] * urgency > to_beat:  # a search is spared if it is unlikely to win
                 offer = (
                     self._layer(kind, frames, max_bits)
                     if isinstance(kind, LayerName)
                     else self._face(lacking, frames, max_bits)
                 )
                 self._hopes[kind] = offer.ratio
-                if offer.bits <= max_bits and offer.ratio > (best.ratio if best else MIN_WORTH):
-                    best = offer
+                if offer.bits <= max_bits and offer.ratio > max(MIN_WORTH, to_beat / urgency):
+                    best, to_beat = offer, offer.ratio * urgency
             self._hopes[kind] = max(self._hopes[kind], MIN_WORTH) * RATIO_GROWTH
         if not best:
             return None
@@ -135,10 +135,9 @@ class PartChooser:
         errors = [self._error(replace(part, filtered=filtered), lacking) for filtered in (False, True)]
         return replace(part, filtered=errors[1] < errors[0])
 
-    def _urgency(self, offer: Offer) -> float:
-        """A base is too small to be a good likeness, and that matters more than any wall."""
-        is_first_face = self._lossy and isinstance(offer.part, FaceUpdate) and not self._passes[FaceUpdate]
-        return offer.ratio * (FIRST_FACE_URGENCY if is_first_face else 1)
+    def _urgency(self, kind: Kind) -> float:
+        """A lossy stream's base is too small to be a good likeness, or to show any wall."""
+        return FIRST_URGENCIES[kind is not FaceUpdate] if self._lossy and not self._passes[kind] else 1
 
     def _error(self, update: FaceUpdate | LayerUpdate, lacking: Floats) -> float:
         reconstruction = self._reconstruction
@@ -189,7 +188,8 @@ class PartChooser:
 
     def _fitting(self, kind: Kind, offer: Callable[[int], Offer], qp: int, max_bits: float) -> Offer:
         """At this qp, or at the next above it that fits."""
-        most = min(max_bits, max(self._cost.bitrate, MIN_PART_RATE) * PART_SECONDS[self._passes[kind] > 0])
+        seconds, (least, most) = PART_SIZES[self._passes[kind] > 0]
+        most = min(max_bits, max(self._cost.bitrate * seconds, least), most)
         while (found := offer(qp)).bits > most and qp < QPS[-1]:
             qp = min(qp + ceil(log2(found.bits / most) * HALVING_QPS), QPS[-1])
         return found
