@@ -38,6 +38,8 @@ CORNER_BITS = 12
 OUTLINE_GAIN = 0.25  # of a misplaced edge's error: the layers have made up for the rest
 # The most for a part, in seconds of the rate and within these bits: the first of a kind should come soon.
 PART_SIZES = ((0.6, (900.0, 2800.0)), (1.6, (2400.0, inf)))
+HALVING_QPS = 3.2  # about halve a part's bits
+RATIO_GROWTH, RATIO_LEFT = 1.25, 0.5  # of an offer's worth: by the next choice at most, and once it has been taken
 FILTERED_BITS = 400  # a smaller part is not worth a filter's time
 
 Kind = LayerName | type[FaceUpdate]
