@@ -26,6 +26,9 @@ from .rate_search import SURROUND_SLOPE, Attempt, fill_budget, search_qp
 from .source import SourcePicture
 
 FACE_SHARE = 1 - ZONE_SHARES.sum()  # of the quality in decibels
+BALANCE = (
+    5.0  # the face against the head. Their shares say 2.6, but the quality is as good here and the face comes first
+)
 TOLERATED_LOSS = 0.1  # decibels; the filter also hides the seam
 RETREATS = (0, 0, 8)  # of the qp, by round: at a fine one, even a backdrop of zeros may not fit
 
@@ -56,7 +59,7 @@ class SurroundSearch:
         """For equal gain in weighted decibels per bit, each layer's step goes with the root of its error."""
         error = self._surround.errors(trial.planes)[0, 0] * (self._layer.canvas.shape[0] / WORKING_SIDE) ** 2
         return min(
-            max(round(2 * log2(error / face_error * FACE_SHARE / ZONE_SHARES[0])), BACKDROP_OFFSETS[0]),
+            max(round(2 * log2(error / face_error * BALANCE)), BACKDROP_OFFSETS[0]),
             BACKDROP_OFFSETS[-1],
         )
 

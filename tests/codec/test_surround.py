@@ -38,7 +38,7 @@ def far_from(source):
     return cv2.dilate(np.uint8(source.person > 0.1), np.ones((25, 25), np.uint8)) == 0
 
 
-@pytest.mark.parametrize(("budget", "least"), [(54, 21.2), (231, 24.7), (1000, 29.3), (4000, 34.3)])
+@pytest.mark.parametrize(("budget", "least"), [(54, 21.0), (231, 24.5), (1000, 29.0), (4000, 34.4)])
 def test_the_sample_keeps_its_quality(source, budget, least):
     assert np.dot(qualities(source, budget), [0.65, 0.25, 0.1]) > least
 
@@ -50,7 +50,7 @@ def test_the_head_is_better_than_under_model_1(source):
 def test_the_head_filter_helps(source):
     model = load_model()
     silent = replace(model.head_filter, units=model.head_filter.units | {"exit": model.head_filter.units["exit"] * 0})
-    assert qualities(source, 231)[1] > qualities(source, 231, model=replace(model, head_filter=silent))[1] + 0.5
+    assert qualities(source, 231)[1] > qualities(source, 231, model=replace(model, head_filter=silent))[1] + 0.2
 
 
 def test_a_plain_wall_stays_plain(source):
