@@ -132,4 +132,4 @@ def _texture_curvature(sides: list[tuple[Array, Array, Array]], expected: Expect
 @lru_cache(maxsize=4)
 def _leading(layer: Layer, count: int) -> tuple[Floats, Floats, Floats]:
     modes, stds = layer.leading(count)
-    return modes, np.ascontiguousarray(np.vstack(modes[..., : layer.canvas.luma_entries]).T), stds**2
+    return modes, np.ascontiguousarray(modes.reshape(-1, modes.shape[2])[:, : layer.canvas.luma_entries].T), stds**2

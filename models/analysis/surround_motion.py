@@ -143,7 +143,7 @@ def fit_modes(
         added = opacity * (front - behind)
         error = luma - behind - added
         trust = weights * (1 - opacity * (1 - known)) / (1 + (error / OUTLIER) ** 2)
-        cost = float(np.vdot(trust * error, error)) + MODE_PULL * stiffness @ parameters[CAMERA:] ** 2
+        cost = float(np.vdot(trust * error, error) + MODE_PULL * stiffness @ parameters[CAMERA:] ** 2)
         return cost, warp, added, opacity, error, trust
 
     parameters, state = start, compared(start)

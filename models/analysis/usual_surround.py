@@ -103,7 +103,7 @@ def head_zone(warp: Warp, shape: tuple[int, ...]) -> Floats:
     return np.asarray(np.clip((HEAD_REACH - distances / np.float32(warp.radius * max(shape))) * 4 + 0.5, 0, 1))
 
 
-def outline_of(mask: Floats, tolerance: float) -> Integers | None:
+def outline_of(mask: Array, tolerance: float) -> Integers | None:
     """The largest shape in the mask as a polygon of at most 130 corners, on the lines between pixels."""
     fine: Array = (cv2.resize(cv2.GaussianBlur(mask, (0, 0), 1), None, fx=2, fy=2) > 0.5).astype(np.uint8)
     reach = 2 * round(2 * OUTLINE_GROWTH) + 1

@@ -6,7 +6,7 @@ import numpy as np
 from ..arrays import Array, Floats
 
 
-def fill(planes: Floats, known: Floats) -> Floats:
+def fill(planes: Array, known: Floats) -> Floats:
     """The planes where `known` is 1, and a smooth continuation of those pixels elsewhere (a pull-push pyramid)."""
     kept = weighted(planes, known)
     if min(known.shape) <= 4:
