@@ -26,7 +26,7 @@ REPAIR = 1.3  # what a part's bit costs on a lossy link
 # By the passes so far. At first more than the face's, as its frames then mend less. Later ones chase drift.
 FACE_PART_SHARES = (0.9, 0.8, 0.4)
 PLAIN_FACE_SHARE = 0.45  # frames that build on each other mend much of it anyway
-FIRST_URGENCIES = (4.0, 2.0)  # of the face's first part, and of a layer's
+FIRST_URGENCIES = (20.0, 2.0)  # of the face's first part, and of a layer's
 LAYER_EMPHASIS = ((7, 15), (0.8, 1.7))  # by seconds of life: lasting detail is what makes a call look like video
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
