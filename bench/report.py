@@ -52,7 +52,10 @@ class Report:
             "records": self.records,
         }
         columns = list(dict.fromkeys(column for record in self.records for column in record))
-        records = [columns, *([record.get(column) for column in columns] for record in self.records)]
+        records: list[Sequence[object]] = [
+            columns,
+            *([record.get(column) for column in columns] for record in self.records),
+        ]
         cells: list[Sequence[object]] = [CELL_COLUMNS, *(cell for table in self.tables for cell in _cells(table))]
         contents = self._page(about).encode(), json.dumps(data).encode(), csv_bytes(records), csv_bytes(cells)
         return dict(zip(ENDINGS, contents, strict=True))

@@ -54,7 +54,7 @@ class Talk:
 
     @property
     def side(self) -> int:
-        return max(self.shots[0][0].shape)
+        return int(max(self.shots[0][0].shape))
 
     def face_psnr(self, frames: Iterable[Frame]) -> float:
         """Over the frames that were shown live."""
