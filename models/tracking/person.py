@@ -5,19 +5,23 @@ from enum import Enum, auto
 
 import numpy as np
 
-from .resemblance import Glimpse, differences
+from .resemblance import Glimpse, differences, features_apart, foreignness
 
 # Bounds on how unlike two glimpses are. They follow the person's own habits: a calm speaker is held to more.
 CUTS = ((0.35, 1.7, 0.8), (0.5, 1.0, 0.6))  # from one frame to the next, for calm and lively: least, per step, per turn
 STEP_TURN = 0.8  # the share of a turn that is left out of a recent step
-DRIFT, DRIFT_SLACK, MAX_DRIFT = 0.3, 1.9, 0.71  # from everything remembered: the least, per usual drift, the most
+DRIFT, DRIFT_SLACK, MAX_DRIFT = 0.3, 1.6, 0.71  # from everything remembered: the least, per usual drift, the most
 TURN, MAX_TURN = 1.05, 0.8  # the drift that a turn of the head excuses, and the largest turn that counts
+NATIVE = 0.2  # the foreignness that is no drift; a turn lessens the rest, but never excuses it
+UNFAMILIAR = 0.5  # features this far from all that are remembered
 KNOWN = 0.2  # so little drift is the same person, however suddenly it came
-RECOGNISED = 0.45  # after a gap
-NOISE, DEBT = 0.08, 2.0  # a young memory adds this many times its own drift above the noise: it may be a blend
+RECOGNISED = 0.5  # after a gap
+FADING = 1.05  # a drift that grows by this factor within FADING_SECONDS is of a dissolve that has not ended
+NOISE, DEBT = 0.05, 4.0  # a young memory adds this many times its own drift above the noise: it may be a blend
 
 STEP_SECONDS = 0.8  # over which steps count as recent
 DRIFT_SECONDS = 0.25  # how long a drift must last
+FADING_SECONDS = 0.55
 USUAL_SECONDS = (2.5, 10.0)  # the ages of the drifts that count as usual
 FIRST_SECONDS = 1.2  # whose drifts count as usual sooner
 MEMORY_SECONDS = 0.3  # between memories
@@ -38,6 +42,7 @@ class Person:
         self._times, self._debts = np.full(MEMORIES, -np.inf), np.zeros(MEMORIES)
         self._steps: deque[tuple[float, float]] = deque()
         self._drifts: deque[tuple[float, float]] = deque()
+        self._strangers: deque[tuple[float, float]] = deque()  # the drifts of faces that were not theirs
         self._remembered = self._settled = time
 
     def follow(self, seen: Glimpse, time: float) -> Change:
@@ -60,14 +65,24 @@ class Person:
 
     def returns(self, seen: Glimpse, time: float) -> bool:
         """Whether a face that does not follow on from theirs is theirs; if so, it is followed from now on."""
-        if self._drift(seen, time) > min(RECOGNISED, self._max_drift(time)):
+        if (drift := self._drift(seen, time)) > min(RECOGNISED, self._max_drift(time)):
+            _log(self._strangers, time, drift, FADING_SECONDS)
             return False
         self.last, self._settled = seen, time
         return True
 
+    def is_unfamiliar(self, seen: Glimpse) -> bool:
+        return all(features_apart(known, seen, np.inf).min() > UNFAMILIAR for known in (self.last, self._memories))
+
+    @property
+    def is_fading(self) -> bool:
+        """Whether the face that `returns` last refused is still growing less like theirs."""
+        return bool(self._strangers) and self._strangers[-1][1] > FADING * self._strangers[0][1]
+
     def _drift(self, seen: Glimpse, time: float) -> float:
         unlike, turn = differences(self._memories, seen)
-        drifts, ages = unlike - TURN * np.minimum(turn, MAX_TURN), time - self._times
+        foreign, ages = foreignness(self._memories, seen) / (1 + turn) - NATIVE, time - self._times
+        drifts = np.maximum(unlike - TURN * np.minimum(turn, MAX_TURN), foreign)
         drifts = np.where(ages < YOUNG_SECONDS[1], np.maximum(drifts, 0) + self._debts, drifts)
         return float(drifts[ages >= YOUNG_SECONDS[0]].min())
 

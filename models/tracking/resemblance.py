@@ -19,12 +19,15 @@ FACE, MIDDLE = np.s_[2:11, 3:9], np.s_[4:9, 4:8]  # of those cells
 
 ONE_HALF = 0.05  # what it costs to be recognised by half of the head alone
 RIM_WEIGHTS, SKIN_WEIGHT = np.array([0.12, 0.8, 0.8], np.float32), 0.35  # of luma and the two tints; of each tint
+LUMA_WEIGHT, TINT_WEIGHT = 3.0, 8.4  # of the patches
+NO_TINT, GREY_WEIGHT = 0.002, 7.5  # where the tints tell nothing, luma counts for them too
 
 
 @dataclass(frozen=True, eq=False)
 class Glimpse:
     vectors: Floats  # see `Embedding`
     colouring: Floats  # weighted: the sorted levels around the face, which a turn only shuffles, and the skin's tints
+    patches: Floats  # the head's levels, very coarse, with luma relative to the skin's
     facing: Floats  # see `MeanFace`
 
 
@@ -34,9 +37,10 @@ def glimpse(frame: Picture, landmarks: Floats) -> Glimpse:
     cells = cv2.resize(levels, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
     skin, is_rim = cells[MIDDLE].mean(axis=(0, 1)), np.ones((CELLS, CELLS), bool)
     is_rim[FACE] = False
-    rim = np.sort(cells[is_rim], axis=0) - skin * (1, 0, 0)
+    cells[..., 0] -= skin[0]
+    rim, patches = np.sort(cells[is_rim], axis=0), cv2.resize(cells, (CELLS // 2, CELLS // 2))
     colouring = np.append(rim * RIM_WEIGHTS / len(rim), skin[1:] * SKIN_WEIGHT)
-    return Glimpse(known.embedding.of(levels[..., 0]), colouring, known.face.facing(landmarks[list(MESH)]))
+    return Glimpse(known.embedding.of(levels[..., 0]), colouring, patches, known.face.facing(landmarks[list(MESH)]))
 
 
 def head_levels(face: MeanFace, frame: Picture, landmarks: Floats) -> Floats:
@@ -49,7 +53,18 @@ def head_levels(face: MeanFace, frame: Picture, landmarks: Floats) -> Floats:
 
 def differences(earlier: Glimpse, now: Glimpse, one_half: float = ONE_HALF) -> tuple[Floats, Floats]:
     """How unlike the heads are, about 1 for strangers, and how far the head has turned. `earlier` may be a stack."""
-    apart = 1 - (earlier.vectors * now.vectors).sum(axis=-1)
     colour = np.abs(earlier.colouring - now.colouring).sum(axis=-1)
-    unlike = np.minimum(apart.mean(axis=-1), apart.min(axis=-1) + one_half) + colour
-    return unlike, np.linalg.norm(earlier.facing - now.facing, axis=-1)
+    return features_apart(earlier, now, one_half) + colour, np.linalg.norm(earlier.facing - now.facing, axis=-1)
+
+
+def features_apart(earlier: Glimpse, now: Glimpse, one_half: float = ONE_HALF) -> Floats:
+    apart = 1 - (earlier.vectors * now.vectors).sum(axis=-1)
+    return np.asarray(np.minimum(apart.mean(axis=-1), apart.min(axis=-1) + one_half))
+
+
+def foreignness(earlier: Glimpse, now: Glimpse) -> Floats:
+    """Large only if the features and the broad patches both differ: a turn changes the first, and a lamp the second."""
+    levels = np.abs(earlier.patches - now.patches).mean(axis=(-3, -2))
+    luma, tint = levels[..., 0], levels[..., 1:].mean(axis=-1)
+    patches = np.where(tint < NO_TINT, GREY_WEIGHT, LUMA_WEIGHT) * luma + TINT_WEIGHT * tint
+    return np.asarray(features_apart(earlier, now) ** 2 * patches)

@@ -7,10 +7,11 @@ from ..appearance.layout import mesh_points
 from ..arrays import Floats, Picture
 from ..finder import MIN_PRESENCE, QUARTER_TURN, SAME_PLACE, SURE_PRESENCE, Face, faces_within, tiles
 from .completeness import cut_off
+from .cuts import is_cut
 from .networks import Square, face_box, locate
 from .parts import parts_of, portrait_planes
 from .person import Change, Person
-from .resemblance import differences, glimpse
+from .resemblance import Glimpse, differences, glimpse
 
 MIN_FOLLOWED_PRESENCE = 2.0
 REFIT_MOVE = 0.04  # of the face's size: beyond this the network saw it off centre, and a second look is truer
@@ -18,7 +19,9 @@ NEARBY = 3.0  # face sizes
 SWEEP_TILES = 5  # searched in each frame besides the whole, which bounds the time of a frame with no face
 MAX_CANDIDATES = 3  # faces examined in one view, which bounds the time in a crowd
 MAX_ROLL = 0.75  # quarter turns; a face that leans further shows that the camera has been turned
+MAX_LEAP = 0.8  # no head turns further between two frames: the landmarks have gone over to another
 RETURN_SECONDS = 0.6  # a face that comes back may still be half hidden, so it has this long to be recognised
+FADE_SECONDS = 2.0  # the longest wait for a dissolve to end: a likeness of the blend would be nobody's
 PATIENCE_SECONDS = 5.0  # how long a bystander waits for the subject to come back
 COVERED_SECONDS = 2.5  # and how long a covered face does
 SAME_BYSTANDER = 0.7  # see `differences`
@@ -40,6 +43,16 @@ class _Subject:
     frame: Picture
     landmarks: Floats
     time: float
+
+    def change(self, frame: Picture, seen: Glimpse, time: float) -> Change:
+        """For a face that follows on from theirs in the frame before."""
+        return Change.SUDDEN if self.is_cut_to(frame, seen) else self.person.follow(seen, time)
+
+    def is_cut_to(self, frame: Picture, seen: Glimpse) -> bool:
+        if not self.person.is_unfamiliar(seen):
+            return False
+        turn = differences(self.person.last, seen)[1]
+        return bool(turn > MAX_LEAP) or is_cut(self.frame, frame, face_box(self.landmarks))
 
     def had_beside(self, face: Face, frame: Picture) -> bool:
         """Whether this face was already in view, in another place, when the subject was last seen."""
@@ -87,7 +100,7 @@ class Tracker:
     def _sight(self, frame: Picture, time: float) -> Sighting | None:
         subject, change = self._subject, None
         if subject and self._in_view and (followed := _follow(frame, subject.landmarks)) is not None:
-            change = subject.person.follow(glimpse(frame, followed), time)
+            change = subject.change(frame, glimpse(frame, followed), time)
             if change is Change.NONE:
                 return self._seen(subject.person, frame, followed, time)
         faces = self._search(frame)
@@ -96,7 +109,9 @@ class Tracker:
                 seen = glimpse(frame, face.landmarks)
                 is_near = self._in_view and face.box.apart(face_box(subject.landmarks)) < 1
                 if is_near and change is not Change.GRADUAL:
-                    change = subject.person.follow(seen, time)
+                    change = subject.change(frame, seen, time)
+                elif self._in_view and subject.is_cut_to(frame, seen):
+                    continue
                 if change is Change.NONE if is_near else subject.person.returns(seen, time):
                     return self._seen(subject.person, frame, face.landmarks, time)
             if time - subject.time < COVERED_SECONDS:
@@ -106,7 +121,8 @@ class Tracker:
                 # After a cut the next person is there at once. A dissolve must first come to its end.
                 if faces and (change is Change.GRADUAL or not self._in_view):
                     self._doubted += 1
-                    faces = faces if self._doubted > RETURN_SECONDS * self._fps else []
+                    wait = FADE_SECONDS if subject.person.is_fading else RETURN_SECONDS
+                    faces = faces if self._doubted > wait * self._fps else []
         if not faces:
             return None
         landmarks = _right_way_up(frame, faces[0]).landmarks
