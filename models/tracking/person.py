@@ -5,18 +5,18 @@ from enum import Enum, auto
 
 import numpy as np
 
-from .resemblance import Glimpse, differences, features_apart, foreignness
+from .resemblance import Glimpse, bands_apart, differences, features_apart, foreignness
 
 # Bounds on how unlike two glimpses are. They follow the person's own habits: a calm speaker is held to more.
 CUTS = ((0.35, 1.7, 0.8), (0.5, 1.0, 0.6))  # from one frame to the next, for calm and lively: least, per step, per turn
 STEP_TURN = 0.8  # the share of a turn that is left out of a recent step
 DRIFT, DRIFT_SLACK, MAX_DRIFT = 0.3, 1.6, 0.71  # from everything remembered: the least, per usual drift, the most
-TURN, MAX_TURN = 1.05, 0.8  # the drift that a turn of the head excuses, and the largest turn that counts
-NATIVE = 0.2  # the foreignness that is no drift; a turn lessens the rest, but never excuses it
+TURN, MAX_TURN = 1.3, 0.8  # the drift that a turn of the head excuses, and the largest turn that counts
+NATIVE = 0.27  # the foreignness that is no drift; a turn lessens the rest, but never excuses it
 UNFAMILIAR = 0.5  # features this far from all that are remembered
 KNOWN = 0.2  # so little drift is the same person, however suddenly it came
 RECOGNISED = 0.5  # after a gap
-FADING = 1.05  # a drift that grows by this factor within FADING_SECONDS is of a dissolve that has not ended
+FADING = 1.08  # a difference that grows by this factor within FADING_SECONDS is of a dissolve that has not ended
 NOISE, DEBT = 0.05, 4.0  # a young memory adds this many times its own drift above the noise: it may be a blend
 
 STEP_SECONDS = 0.8  # over which steps count as recent
@@ -42,7 +42,7 @@ class Person:
         self._times, self._debts = np.full(MEMORIES, -np.inf), np.zeros(MEMORIES)
         self._steps: deque[tuple[float, float]] = deque()
         self._drifts: deque[tuple[float, float]] = deque()
-        self._strangers: deque[tuple[float, float]] = deque()  # the drifts of faces that were not theirs
+        self._strangers: deque[tuple[float, float]] = deque()  # how far off the refused faces were
         self._remembered = self._settled = time
 
     def follow(self, seen: Glimpse, time: float) -> Change:
@@ -65,8 +65,8 @@ class Person:
 
     def returns(self, seen: Glimpse, time: float) -> bool:
         """Whether a face that does not follow on from theirs is theirs; if so, it is followed from now on."""
-        if (drift := self._drift(seen, time)) > min(RECOGNISED, self._max_drift(time)):
-            _log(self._strangers, time, drift, FADING_SECONDS)
+        if self._drift(seen, time) > min(RECOGNISED, self._max_drift(time)):
+            _log(self._strangers, time, float(bands_apart(self.last, seen)), FADING_SECONDS)
             return False
         self.last, self._settled = seen, time
         return True

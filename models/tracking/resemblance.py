@@ -14,20 +14,20 @@ from .visibility import BLACK_LEVEL
 
 VIEW_SIDE, VIEW_MARGIN = 96, 1.6  # in pixels, and in faces
 TO_LEVELS = np.array([[0.3, 0.59, 0.11], [2 / 3, -1 / 3, -1 / 3], [-1 / 3, -1 / 3, 2 / 3]], np.float32)
-CELLS = 12  # across the head, for its colouring
+CELLS, BANDS = 12, 3  # across the head and down it, for its colouring
 FACE, MIDDLE = np.s_[2:11, 3:9], np.s_[4:9, 4:8]  # of those cells
 
 ONE_HALF = 0.05  # what it costs to be recognised by half of the head alone
 RIM_WEIGHTS, SKIN_WEIGHT = np.array([0.12, 0.8, 0.8], np.float32), 0.35  # of luma and the two tints; of each tint
-LUMA_WEIGHT, TINT_WEIGHT = 3.0, 8.4  # of the patches
-NO_TINT, GREY_WEIGHT = 0.002, 7.5  # where the tints tell nothing, luma counts for them too
+LUMA_WEIGHT, TINT_WEIGHT = 5.0, 10.0  # of the bands
+NO_TINT, GREY_WEIGHT = 0.002, 12.0  # where the tints tell nothing, luma counts for them too
 
 
 @dataclass(frozen=True, eq=False)
 class Glimpse:
     vectors: Floats  # see `Embedding`
     colouring: Floats  # weighted: the sorted levels around the face, which a turn only shuffles, and the skin's tints
-    patches: Floats  # the head's levels, very coarse, with luma relative to the skin's
+    bands: Floats  # the sorted levels of the head's top, middle and bottom, with luma relative to the skin's
     facing: Floats  # see `MeanFace`
 
 
@@ -38,9 +38,9 @@ def glimpse(frame: Picture, landmarks: Floats) -> Glimpse:
     skin, is_rim = cells[MIDDLE].mean(axis=(0, 1)), np.ones((CELLS, CELLS), bool)
     is_rim[FACE] = False
     cells[..., 0] -= skin[0]
-    rim, patches = np.sort(cells[is_rim], axis=0), cv2.resize(cells, (CELLS // 2, CELLS // 2))
+    rim, bands = np.sort(cells[is_rim], axis=0), np.sort(cells.reshape(BANDS, -1, 3), axis=1)
     colouring = np.append(rim * RIM_WEIGHTS / len(rim), skin[1:] * SKIN_WEIGHT)
-    return Glimpse(known.embedding.of(levels[..., 0]), colouring, patches, known.face.facing(landmarks[list(MESH)]))
+    return Glimpse(known.embedding.of(levels[..., 0]), colouring, bands, known.face.facing(landmarks[list(MESH)]))
 
 
 def head_levels(face: MeanFace, frame: Picture, landmarks: Floats) -> Floats:
@@ -62,9 +62,12 @@ def features_apart(earlier: Glimpse, now: Glimpse, one_half: float = ONE_HALF) -
     return np.asarray(np.minimum(apart.mean(axis=-1), apart.min(axis=-1) + one_half))
 
 
-def foreignness(earlier: Glimpse, now: Glimpse) -> Floats:
-    """Large only if the features and the broad patches both differ: a turn changes the first, and a lamp the second."""
-    levels = np.abs(earlier.patches - now.patches).mean(axis=(-3, -2))
+def bands_apart(earlier: Glimpse, now: Glimpse) -> Floats:
+    levels = np.abs(earlier.bands - now.bands).mean(axis=(-3, -2))
     luma, tint = levels[..., 0], levels[..., 1:].mean(axis=-1)
-    patches = np.where(tint < NO_TINT, GREY_WEIGHT, LUMA_WEIGHT) * luma + TINT_WEIGHT * tint
-    return np.asarray(features_apart(earlier, now) ** 2 * patches)
+    return np.asarray(np.where(tint < NO_TINT, GREY_WEIGHT, LUMA_WEIGHT) * luma + TINT_WEIGHT * tint)
+
+
+def foreignness(earlier: Glimpse, now: Glimpse) -> Floats:
+    """Large only if the features and the bands both differ: a turn changes the first, and a lamp the second."""
+    return np.asarray(features_apart(earlier, now) ** 2 * bands_apart(earlier, now))
