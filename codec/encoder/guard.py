@@ -67,6 +67,11 @@ class GuardedEncoder(InterEncoder):
         seen = _parts(source)
         return bool(seen and (seen.covered.any() or _misrepresents(self._likeness, source)))
 
+    def shows_cover(self, source: SourcePicture) -> bool:
+        """Whether the likeness itself has this source's cover."""
+        seen = _parts(source)
+        return bool(seen and seen.covered.any() and not _misrepresents(self._likeness, source))
+
     def could_be_replaced(self, source: SourcePicture) -> bool:
         """Whether a new likeness of this one's size would be true to the source."""
         return self.started(source, self._intra_budget, self._options) is not None
@@ -97,7 +102,8 @@ class Guard:
             return Verdict.NOTICE if max(self._waited - 1, 0) % self._frames(RETRY_SECONDS) else Verdict.FINE
         # Once refused, a cover stays refused: bits saved meanwhile would only buy a flash of it.
         self._covered = encoder.has_refused & (seen.covered | (self._covered & (seen.hidden > BARE)))
-        if not (encoder.has_refused and (self._covered.any() or encoder.is_in_doubt(source))):
+        is_refused = encoder.has_refused and (self._covered.any() or encoder.is_in_doubt(source))
+        if not is_refused or encoder.shows_cover(source):
             self._withheld = 0
             return Verdict.FINE
         self._withheld += 1

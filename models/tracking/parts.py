@@ -19,6 +19,7 @@ SHOWN_COVERED = 2.0  # with less, a ghost of the part shows through the coded co
 BARE = -3.0
 MAX_TURN = 0.3  # the sine of a turn beyond which the nose hides the far eye
 MAX_DARKENING = 0.6  # the logarithm of how much darker eyes may be in one picture than in the other
+AS_DARK = 0.25  # dark glasses that are shown with no more than this are shown, however coarsely
 DARK_GLASSES = 0.8  # see `Parts.darkness`
 ALIKE = 0.8  # the correlation above which a part is shown as it is, whatever it is
 NOISE = 2.0  # grey levels
@@ -69,5 +70,6 @@ def misrepresents(shown: Parts, seen: Parts) -> bool:
     invented = seen.covered & (shown.hidden < SHOWN_COVERED)
     stale = shown.covered & (seen.hidden < BARE)
     darkening = (seen.darkness - shown.darkness)[:2]
+    invented[:2] &= ~(seen.has_dark_glasses & (darkening < AS_DARK))
     dark_glasses = darkening.min() > MAX_DARKENING or darkening.max() < -MAX_DARKENING
     return bool(dark_glasses or ((invented | stale) & (correlation < ALIKE)).any())

@@ -44,15 +44,18 @@ class Person:
         self._drifts: deque[tuple[float, float]] = deque()
         self._strangers: deque[tuple[float, float]] = deque()  # how far off the refused faces were
         self._remembered = self._settled = time
+        self._was_cut = False  # then no turn excuses unfamiliar features
 
-    def follow(self, seen: Glimpse, time: float) -> Change:
+    def follow(self, seen: Glimpse, time: float, is_cut: bool) -> Change:
         """For the face that follows on from theirs in the frame before. Unless it has changed, it is remembered."""
         unlike, turn = differences(self.last, seen, one_half=np.inf)  # a cut changes both
         step, drift = float(unlike - STEP_TURN * turn), self._drift(seen, time)
         recent = max((size for when, size in self._steps if time - when <= STEP_SECONDS), default=KNOWN)
         bound = min(least + slack * max(recent, 0) + excuse * turn for least, slack, excuse in CUTS)
-        if unlike > bound and drift > KNOWN:
-            return Change.SUDDEN
+        self._was_cut = is_cut
+        if is_cut or (unlike > bound and drift > KNOWN):
+            was_drifting = self._drifts and self._drifts[-1][0] > self._settled  # in a dissolve, the landmarks leap
+            return Change.GRADUAL if was_drifting else Change.SUDDEN
         if drift > self._max_drift(time):
             if time - self._settled > DRIFT_SECONDS:
                 return Change.GRADUAL
@@ -65,7 +68,8 @@ class Person:
 
     def returns(self, seen: Glimpse, time: float) -> bool:
         """Whether a face that does not follow on from theirs is theirs; if so, it is followed from now on."""
-        if self._drift(seen, time) > min(RECOGNISED, self._max_drift(time)):
+        has_drifted = self._drift(seen, time) > min(RECOGNISED, self._max_drift(time))
+        if has_drifted or (self._was_cut and self.is_unfamiliar(seen)):
             _log(self._strangers, time, float(bands_apart(self.last, seen)), FADING_SECONDS)
             return False
         self.last, self._settled = seen, time

@@ -46,7 +46,7 @@ class _Subject:
 
     def change(self, frame: Picture, seen: Glimpse, time: float) -> Change:
         """For a face that follows on from theirs in the frame before."""
-        return Change.SUDDEN if self.is_cut_to(frame, seen) else self.person.follow(seen, time)
+        return self.person.follow(seen, time, self.is_cut_to(frame, seen))
 
     def is_cut_to(self, frame: Picture, seen: Glimpse) -> bool:
         if not self.person.is_unfamiliar(seen):

@@ -3,6 +3,7 @@ import pytest
 
 from facewire.bench.composed import BEFORE, COVERS, covered, looped
 from facewire.bench.fidelity import framed, painted_in, received, tracked
+from facewire.models.clips import open_clip
 
 A_FACE = {"live", "frozen"}
 
@@ -50,3 +51,10 @@ def test_a_clip_is_turned_upright(talk, turns):
         for count in (0, turns)
     )
     assert turned.status in A_FACE and np.abs(turned.picture - plain.picture.astype(float)).mean() < 4
+
+
+@pytest.mark.shared
+def test_a_likeness_with_dark_glasses_does_not_give_way_to_the_notice(shared):
+    with open_clip(shared / "cases/covered-eyes.mp4", 10) as clip:
+        frames = list(clip)[83:97]
+    assert {frame.status for frame in received(frames, "hf-2400", "portrait").values()} <= A_FACE

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from facewire.bench.composed import CHANGES, COVERS, covered, looped
-from facewire.bench.fidelity import framed, tracked, wrong_people
+from facewire.bench.fidelity import LATE_FRAMES, framed, tracked, wrong_people
 from facewire.models.clips import open_clip
 from facewire.models.finder import find_subject
 from facewire.models.tracking import networks
+from facewire.models.tracking.cuts import is_cut
 from facewire.models.tracking.tracker import Tracker
 from facewire.models.tracking.window import cut, portrait_window
 
@@ -50,9 +51,15 @@ def test_a_face_mostly_outside_the_frame_is_not_in_view(woman):
     assert story([woman[:, :side] for side in (192, 150, 130, 110, 92)])[::4] == "N_"
 
 
-@pytest.mark.parametrize("kind", ["grey cut", "overexposed cut", "1 s dissolve", "crossing head"])
+@pytest.mark.parametrize("kind", CHANGES)
 def test_a_change_leaves_nobody_on_the_likeness_of_another(man, woman, kind):
     assert wrong_people(CHANGES[kind](man, [woman])) == 0
+
+
+def test_a_jolt_is_no_cut_and_another_shot_is_one_without_colour(man, woman):
+    face, grey = networks.face_box(tracked(man[:1])[0].landmarks), woman[..., [1, 1, 1]].copy()
+    assert not is_cut(man[0], np.roll(man[2], (5, 9), (0, 1)), face)
+    assert is_cut(man[0][..., [1, 1, 1]].copy(), grey, face)
 
 
 @pytest.mark.parametrize("kind", ["mask", "sunglasses", "hand over the eyes"])
@@ -136,3 +143,12 @@ def test_cuts_between_people_in_one_studio(shared):
 def test_the_cases_start_a_new_likeness(shared, name):
     with open_clip(shared / f"cases/{name}.mp4", 10) as clip:
         assert story(clip).count("N") >= 2
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize(
+    ("kind", "pair"), [("grey cut", (21, 9)), ("grey 1 s dissolve", (23, 27)), ("crossing head", (23, 27))]
+)
+def test_a_turn_does_not_excuse_a_change_between_lively_heads(shared, kind, pair):
+    first, second = (framed(shared / f"lively/{number:02}.mp4") for number in pair)
+    assert wrong_people(CHANGES[kind](first, second)) <= LATE_FRAMES
