@@ -73,9 +73,7 @@ def code_frame(code_field: CodeField, mode: Mode, frame: Fields) -> Fields:
 
 @cache
 def _tables() -> dict[str, dict[str, dict[str, list[int]]]]:
-    tables: dict[str, dict[str, dict[str, list[int]]]]
-    tables = json.loads(files(str(__package__)).joinpath("tables.json").read_bytes())
-    return tables
+    return dict(json.loads(files(str(__package__)).joinpath("tables.json").read_bytes()))
 
 
 @cache
