@@ -34,7 +34,7 @@ class Glimpse:
 def glimpse(frame: Picture, landmarks: Floats) -> Glimpse:
     known = learnt()
     levels = head_levels(known.face, frame, landmarks)
-    cells = cv2.resize(levels, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
+    cells = np.asarray(cv2.resize(levels, (CELLS, CELLS), interpolation=cv2.INTER_AREA), np.float32)
     skin, is_rim = cells[MIDDLE].mean(axis=(0, 1)), np.ones((CELLS, CELLS), bool)
     is_rim[FACE] = False
     cells[..., 0] -= skin[0]
