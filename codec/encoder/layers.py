@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ...models.analysis.layer_update import UpdateSearch, is_promising, weighted_errors, wrongness
+from ...models.analysis.quantiser import CLASSES
 from ...models.analysis.rounding import round_parameters
 from ...models.analysis.surround_motion import SurroundTracker
 from ...models.analysis.usual_surround import UsualSurround, View
@@ -32,6 +33,8 @@ OUTLINE_TOLERANCES = ((600, 2400), (1.8, 1.1))  # pixels, by bit rate
 SHARES = (0.45, 0.25)
 ERROR_LIMITS = (6.0, 500.0)  # per pixel: less is not seen, and a layer that is worse is not cared for any less
 WARP_FRAMES = 2.0  # for which a better warp lasts
+COARSE_QPS = ((2400, 9600), (25, 18))  # of the face, by rate: beyond it, patches give way
+WARP_SHARE = 0.15  # of the face's bits; beyond it, a bit must gain ever more
 CAMERA_BITS = 16  # the worth that sets a camera moving
 PATCH_SHARE, PATCH_BURST = 0.1, 0.3  # of the rate, and seconds of it: a lively head must not starve its own face
 MIN_PATCH_BITS = 100
@@ -53,6 +56,8 @@ class LayerEncoder:
         self.views: list[View] = []  # of the present frame, by layer; none for most frames
         self._tracker = SurroundTracker(reconstruction.head_warp, reconstruction.first_points)
         self._errors, self._areas, self._wrong, self._first_wrong = np.zeros((4, len(LayerName)))
+        self._warp_bits = 0.0  # in a recent frame
+        self._yielding = 1.0  # what the patches' share is divided by
         self._patch_bits = PATCH_BURST * cost.bitrate  # that may still be spent
         self._frames = self._look_due = self._mask_due = 0
 
@@ -95,20 +100,24 @@ class LayerEncoder:
             self._look_due = self._frames + round(LOOK_SECONDS * fps)
         self._frames += 1
         self._patch_bits = min(
-            self._patch_bits + PATCH_SHARE * self._cost.bitrate / fps, PATCH_BURST * self._cost.bitrate
+            self._patch_bits + PATCH_SHARE * self._cost.bitrate / fps / self._yielding, PATCH_BURST * self._cost.bitrate
         )
 
     def warp(self, context: WarpContext, qp: int) -> Integers:
         """The present frame's parameters."""
         missing = self._tracker.parameters - self._reconstruction.warp_parameters
         steps, table_indexes = warp_steps(qp, len(missing)), context.table_indexes()
+        self._yielding = 2 ** (max(qp - float(np.interp(self._cost.bitrate, *COARSE_QPS)), 0) / 2)
+        thrift = max(self._warp_bits / (WARP_SHARE * self._cost.bits), 1) ** 3
         values, tables = np.zeros(len(missing), np.int64), self._model.geometry_tables
         for layer, group in ((LayerName.BACKGROUND, slice(CAMERA)), (LayerName.PERSON, slice(CAMERA, None))):
             wanted, scale = missing[group] / steps[group], np.outer(steps[group], steps[group])
-            curvature = self._tracker.curvatures[layer] * scale / self.worth(layer).lambda_(WARP_FRAMES)
+            curvature = self._tracker.curvatures[layer] * scale / self.worth(layer).lambda_(WARP_FRAMES / thrift)
             # A camera at rest must stay exactly so, or the wall would shimmer.
             if layer == LayerName.PERSON or wanted @ curvature @ wanted > CAMERA_BITS / (1 + context.camera_moved):
                 values[group] = round_parameters(wanted, curvature, table_indexes[group], tables, 1.0)
+        bits = float(tables.costs[0, table_indexes, CLASSES[np.abs(values)]].sum()) * values.any()
+        self._warp_bits += (bits - self._warp_bits) / self._cost.fps
         return values
 
     def patches(self, layers: Layers, frames: float, bit_budget: float) -> list[LayerUpdate]:

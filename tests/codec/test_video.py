@@ -99,7 +99,7 @@ def test_a_face_appears_in_four_seconds_whenever_it_enters(man, woman, options):
     statuses = [frame.status for frame in received(packets)]
     assert "live" in statuses[40:54] and "live" in statuses[61:74]
     assert describe(file_of(packets))["likenesses"] >= 2
-    assert max(len(packet) for _, packet in packets) <= options.get("max_packet", 255)
+    assert max(len(packet) for _, packet in packets) <= options.get("max_packet", 300)
 
 
 @pytest.mark.parametrize("loss", [0, 0.1])

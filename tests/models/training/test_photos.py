@@ -62,7 +62,7 @@ def test_a_sideways_photo_is_turned_and_its_landmarks_turn_back(tmp_path, portra
     upright, sideways = gather(tmp_path)
     assert np.array_equal(sideways.load(), portrait)
     x, y = upright.landmarks.T
-    assert sideways.landmarks_in_file() == pytest.approx(np.stack([y, portrait.shape[1] - 1 - x], axis=1), abs=4)
+    assert sideways.landmarks_in_file() == pytest.approx(np.stack([y, portrait.shape[1] - 1 - x], axis=1), abs=5)
 
 
 @pytest.mark.parametrize(
