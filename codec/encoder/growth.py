@@ -14,7 +14,6 @@ from ..bitstream.fountain import (
 from ..bitstream.records import record
 from .inter import InterEncoder
 from .schedule import PART_BYTES, Growth
-from .source import SourcePicture
 
 MIN_PIECE = 3  # symbols; fewer are not worth their header
 SPARE_REPAIRS = 3  # symbols; the fountain needs a few more than were lost
@@ -45,12 +44,12 @@ class PartSender:
     def hear(self, lacking: int) -> None:
         self._owed, self._tells_end = lacking and lacking + SPARE_REPAIRS, True
 
-    def take(self, source: SourcePicture | None, number: int, bit_budget: float) -> Piece:
-        """For the packet that starts with this frame number. New parts need a `source`."""
+    def take(self, has_face: bool, number: int, bit_budget: float) -> Piece:
+        """For the packet that starts with this frame number. New parts are chosen only with a face in view."""
         fitting, start = max(int((bit_budget - HEADER_BITS) / SYMBOL_BITS), 0), len(self.sent) // SYMBOL
         repairs = min(max(int(self._repair), self._owed), fitting, MAX_REPAIRS) if start else 0
         count = min(int(self._fresh), fitting - repairs)
-        fresh = self._fresh_symbols(source, count) if count + repairs >= MIN_PIECE else b""
+        fresh = self._fresh_symbols(has_face, count) if count + repairs >= MIN_PIECE else b""
         tells_end, self._tells_end = self._tells_end and fitting > 0, False
         if not fresh and repairs < MIN_PIECE and not (repairs and self._owed):
             return Piece(start if tells_end else 0)
@@ -58,10 +57,10 @@ class PartSender:
         self._owed = max(self._owed - repairs, 0)
         return Piece(start, fresh, repair_symbols(self.sent, number, repairs))
 
-    def _fresh_symbols(self, source: SourcePicture | None, count: int) -> bytes:
+    def _fresh_symbols(self, has_face: bool, count: int) -> bytes:
         """Each part ends on a whole symbol, so that the string can be stored and resumed there."""
         start = len(self.sent)
-        while (room := start + SYMBOL * count - len(self.sent)) and (self._unsent or self._ask(source)):
+        while (room := start + SYMBOL * count - len(self.sent)) and (self._unsent or self._ask(has_face)):
             self.sent, self._unsent = self.sent + self._unsent[:room], self._unsent[room:]
             self.idle_seconds = 0
             if not self._unsent:
@@ -69,11 +68,11 @@ class PartSender:
                 self.whole = len(self.sent)
         return self.sent[start:]
 
-    def _ask(self, source: SourcePicture | None) -> bool:
+    def _ask(self, has_face: bool) -> bool:
         max_bytes = min(self._max_bytes - len(self.sent) - 2 - SYMBOL, PART_BYTES[-1])
-        if not source or max_bytes not in PART_BYTES:
+        if not has_face or max_bytes not in PART_BYTES:
             return False
-        if not (part := self._encoder.next_part(source, max_bytes, self._seconds_left)):
+        if not (part := self._encoder.next_part(max_bytes, self._seconds_left)):
             return False
         self._part, self._unsent = part, record(part) + bytes(-len(record(part)) % SYMBOL)
         return True

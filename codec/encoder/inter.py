@@ -113,7 +113,7 @@ class InterEncoder:
         self._cost.note(candidate.bits)
         self._parts.watch(candidate.wanted)
 
-    def next_part(self, source: SourcePicture, max_bytes: int, seconds_left: float = inf) -> bytes | None:
+    def next_part(self, max_bytes: int, seconds_left: float = inf) -> bytes | None:
         """The part to send next, which `add_part` is given once it has gone. None if none is worth its bits now."""
         return self._parts.choose(max_bytes, seconds_left)
 

@@ -87,13 +87,13 @@ class LayerEncoder:
         picture, planes, uncovered = self._taken(source, vertices)
         points, fps = vertices[: self._model.frame.points], self._cost.fps
         self._tracker.fit(planes, uncovered, points)
-        warp, self.views = self._tracker.warp(points), []
+        self.views = []
         if self._frames >= self._mask_due:
             tolerance = float(np.interp(self._cost.bitrate, *OUTLINE_TOLERANCES))
-            self.usual.add_mask(segment(picture, 1 - uncovered), warp, tolerance)
+            self.usual.add_mask(segment(picture, 1 - uncovered), self._tracker.warp(points), tolerance)
             self._mask_due += round(min(MASK_SECONDS[0] * fps + self._frames / 3, MASK_SECONDS[1] * fps))
         if must_look or self._frames >= self._look_due:
-            self.views = self.usual.views(planes, uncovered, warp)
+            self.views = self.usual.views(planes, uncovered, self._tracker.warp(points))
             self.usual.add(self.views, MEMORY_SECONDS / LOOK_SECONDS)
             self._tracker.refer_to(self.usual)
             self._measure(self.views)

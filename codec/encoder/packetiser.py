@@ -208,7 +208,7 @@ class Packetiser:
         is_starved = self._was_held or is_coarse or self._rate.has_backlog(self._charged)
         if self._parts and may_grow and not is_starved:
             space = self._space() - self._plan.frames * self._side_bits
-            piece = self._parts.take(source, number, min(PIECE_SHARE * space, self._affordable()))
+            piece = self._parts.take(source is not None, number, min(PIECE_SHARE * space, self._affordable()))
         code_piece(self._writer, piece, None if self.is_lossy else piece.start)
 
     def _add(self, coded: CodedFrame) -> None:

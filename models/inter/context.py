@@ -41,7 +41,7 @@ class InterContext:
             # A head's turn and place wander much further from the likeness's than its expression does.
             wander = np.maximum(self._motion.geometry.sizes - np.max(self._motion.geometry.sizes) + 2 * OCTAVE, 0)
             return table_index(sizes + (5 * OCTAVE // 4 + wander if self.age == 0 else wander // 4))
-        typical = (OCTAVE + sizes % OCTAVE << np.clip(sizes // OCTAVE + 10, 0, 30)) >> 8
+        typical = _typical_moves(sizes)
         if self.age:
             typical = typical * (self._moves.sum() + 4 * WEIGHT_ONE) // (typical.sum() * 3 // 4 + 4 * WEIGHT_ONE)
             typical = (typical + self._moves * 4 // 3) // 2
@@ -58,8 +58,7 @@ class InterContext:
         return features
 
     def note(self, inter: InterFrame) -> None:
-        span = max(min(self.age + 1 - self._afresh, 6), 1)
-        self._moves = (self._moves * (span - 1) + np.abs(inter.motion) * WEIGHT_ONE) // span
+        self._moves = _averaged_moves(self._moves, inter.motion, self.age - self._afresh)
         self.references = min(self.references + inter.is_reference, MAX_REFERENCES)
         self.note_texture(inter.qp, inter.texture)
 
@@ -85,13 +84,23 @@ class WarpContext:
         sizes = np.r_[np.full(CAMERA, OCTAVE), self._sizes * 3 // 2 + OCTAVE // 2]
         if self._age < 1 + self._afresh:
             return table_index(sizes + (3 * OCTAVE // 2 if self._afresh and not self._age else -OCTAVE))
-        typical = (OCTAVE + sizes % OCTAVE << np.clip(sizes // OCTAVE + 10, 0, 30)) >> 8
+        typical = _typical_moves(sizes)
         for group in (slice(CAMERA), slice(CAMERA, None)):
             moved = self._moves[group].sum() + 2 * WEIGHT_ONE
             typical[group] = typical[group] * moved // (typical[group].sum() * 3 // 4 + 2 * WEIGHT_ONE)
         return table_index(logarithm((typical + self._moves * 4 // 3) // 2 + 40) - 8 * OCTAVE)
 
     def note(self, warp: Integers) -> None:
-        span = max(min(self._age + 1 - self._afresh, 6), 1)
-        self._moves = (self._moves * (span - 1) + np.abs(warp) * WEIGHT_ONE) // span
+        self._moves = _averaged_moves(self._moves, warp, self._age - self._afresh)
         self._age, self.camera_moved = self._age + 1, bool(warp[:CAMERA].any())
+
+
+def _typical_moves(sizes: Array) -> Array:
+    """In 256ths of a step, from their logarithms."""
+    return np.asarray((OCTAVE + sizes % OCTAVE << np.clip(sizes // OCTAVE + 10, 0, 30)) >> 8)
+
+
+def _averaged_moves(moves: Array, values: Integers, counted: int) -> Array:
+    """The running mean of the magnitudes, with one more frame's after so many."""
+    span = max(min(counted + 1, 6), 1)
+    return np.asarray((moves * (span - 1) + np.abs(values) * WEIGHT_ONE) // span)

@@ -95,7 +95,7 @@ def stored():
     encoder, parts = InterEncoder.started(source_of(frames[0]), 640, OPTIONS), []
     for number, frame in enumerate(frames):
         source = source_of(frame)
-        if number % 2 and (part := encoder.next_part(source, 500)):
+        if number % 2 and (part := encoder.next_part(500)):
             encoder.add_part(part)
             parts.append(part)
         encoder.restart()

@@ -23,7 +23,7 @@ def parts(monkeypatch):
         added[encoder := cls(source, intra, options)] = list(stored)
         return encoder
 
-    monkeypatch.setattr(InterEncoder, "next_part", lambda _, source, most, left: random.bytes(min(most, 70)))
+    monkeypatch.setattr(InterEncoder, "next_part", lambda _, most, left: random.bytes(min(most, 70)))
     monkeypatch.setattr(InterEncoder, "resumed", classmethod(resumed))
     monkeypatch.setattr(InterEncoder, "wants_renewal", False)
     monkeypatch.setattr(Packetiser, "_add_inter_frame", lambda self, *_: self._add(CodedFrame(FrameType.HOLD)))
