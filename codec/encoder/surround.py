@@ -46,10 +46,10 @@ class Trial:
 class SurroundSearch:
     """Each trial aims at what an earlier one lacked, so that bits go where they show."""
 
-    def __init__(self, source: SourcePicture, texture: Floats, vertices: Array) -> None:
+    def __init__(self, source: SourcePicture, texture: Floats, vertices: Array, lead: int) -> None:
         assert source.model.backdrop
         self._source, self._model, self._layer = source, source.model, source.model.backdrop
-        self._surround = source.surround
+        self._surround, self._lead = source.surround, lead
         self._cover(texture, vertices)
         guess = first_guess(self._layer, self._surround)
         behind = backdrop_planes(self._layer, guess, self._opacity.shape)
@@ -59,7 +59,7 @@ class SurroundSearch:
         """For equal gain in weighted decibels per bit, each layer's step goes with the root of its error."""
         error = self._surround.errors(trial.planes)[0, 0] * (self._layer.canvas.shape[0] / WORKING_SIDE) ** 2
         return min(
-            max(round(2 * log2(error / face_error * BALANCE)), BACKDROP_OFFSETS[0]),
+            max(round(2 * log2(error / face_error * BALANCE)) - self._lead, BACKDROP_OFFSETS[0]),
             BACKDROP_OFFSETS[-1],
         )
 
@@ -119,7 +119,7 @@ class SurroundSearch:
         if not self._model.head_filter:
             return trial.planes
         composite = Composite(trial.planes, self._opacity, intra.qp, intra.backdrop_qp, intra.plain)
-        filtered = trial.planes + self._model.head_filter.correction(composite)
+        filtered = trial.planes + self._model.head_filter.repaint(composite).correction
         before, after = (
             surround.loss(planes) - FACE_SHARE * psnr(surround.planes, planes, self._source.inside)
             for planes in (trial.planes, filtered)

@@ -1,5 +1,8 @@
 """A U-Net that repaints a whole decoded portrait: it finds the outline of hair, ears and collar in the coarse
-backdrop, and joins them to the face. It is trained for fidelity alone, so where it is unsure it stays soft."""
+backdrop, and joins them to the face. It is trained for fidelity alone, so where it is unsure it stays soft.
+
+It also says which pixels are the person's, so that a video can move them without being sent their outline.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,12 +13,14 @@ import cv2
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from .operations import NumPyOperations, Operations, weight_shapes
+from .operations import NumPyOperations, Operations, logistic, weight_shapes
+from .working import stretched
 
 WIDTHS = (48, 80, 128)  # channels at each level; each has half the resolution of the one before
 CELL = 4  # pixels on a side
 CELL_PLANES = np.repeat([0, 1, 2], [16, 4, 4])  # a cell's channels: its luma, then Cr and Cb at half resolution
 INPUTS = 32
+CORRECTIONS, OUTPUTS = 24, 28  # channels; the last four are the log odds of the person, at half resolution
 FACE_QPS, BACKDROP_QPS = (0, 30), (2, 36)  # those that it was trained on
 PLAIN_LEVEL, PLAIN_REACH = 225, 14  # the grey behind a head that was cut out, and how near to it is taken for it
 BACKDROP_LEAD = 6  # a backdrop's qp leaves about the error that a face's does when this much higher
@@ -42,6 +47,12 @@ class Composite:
     plain: bool = False  # whether the head was cut out and put on a plain backdrop
 
 
+@dataclass(frozen=True, eq=False)
+class Repainting:
+    correction: Floats  # to add to the composite's planes
+    person: Floats  # how surely each pixel is theirs
+
+
 def wiring(do: Operations, inputs: Any) -> Any:
     def block(name: str, features: Any, width: int) -> Any:
         inner = do.convolve(f"{name}_in", features, width, 3, True)
@@ -56,12 +67,12 @@ def wiring(do: Operations, inputs: Any) -> Any:
         bottom = block(name, bottom, coarse)
     centre = block("ascent", centre + do.pixel_shuffle(do.convolve("up", bottom, 4 * middle, 1)), middle)
     top = block("top", top + do.pixel_shuffle(do.convolve("further_up", centre, 4 * fine, 1)), fine)
-    return do.convolve("exit", top, len(CELL_PLANES), 3)
+    return do.convolve("exit", top, OUTPUTS, 3)
 
 
 def prepare(composite: Composite) -> tuple[Floats, Floats]:
     """The network's input, and the scale of its output in each cell and channel."""
-    opacity = _gathered(_halved(composite.opacity), 2)
+    opacity = mask_cells(composite.opacity)
     cover = opacity @ np.full(4, 0.25, np.float32)
     qps = np.clip(composite.backdrop_qp, *BACKDROP_QPS) + BACKDROP_LEAD, np.clip(composite.face_qp, *FACE_QPS)
     qp = np.float32(qps[0]) + np.float32(qps[1] - qps[0]) * cover
@@ -81,6 +92,10 @@ def to_cells(planes: Array) -> Floats:
     halved = _halved(planes)
     grids = _gathered(planes[..., 0], CELL), _gathered(halved[..., 1], 2), _gathered(halved[..., 2], 2)
     return np.concatenate(grids, axis=2)
+
+
+def mask_cells(mask: Array) -> Floats:
+    return _gathered(_halved(mask), 2)
 
 
 def from_cells(cells: Floats) -> Floats:
@@ -109,13 +124,13 @@ class HeadFilter:
     def singles(self) -> dict[str, Floats]:
         return {name: weight * self.units[name] for name, weight in self.weights.items()}
 
-    def correction(self, composite: Composite) -> Floats:
-        """What to add to the composite's planes."""
+    def repaint(self, composite: Composite) -> Repainting:
         inputs, scale = prepare(composite)
-        correction = from_cells(wiring(NumPyOperations(self.singles), inputs) * scale)
+        outputs = wiring(NumPyOperations(self.singles), inputs)
+        correction = from_cells(outputs[..., :CORRECTIONS] * scale)
         if composite.plain:
             correction -= _mottling(composite.planes + correction) * (1 - composite.opacity[..., None])
-        return correction
+        return Repainting(correction, logistic(stretched(_scattered(outputs[..., CORRECTIONS:], 2), correction.shape)))
 
 
 def _mottling(planes: Floats) -> Floats:

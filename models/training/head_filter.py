@@ -7,8 +7,18 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from ..appearance.head_filter import CELL_PLANES, Composite, HeadFilter, prepare, to_cells, wiring
+from ..appearance.head_filter import (
+    CELL_PLANES,
+    CORRECTIONS,
+    Composite,
+    HeadFilter,
+    mask_cells,
+    prepare,
+    to_cells,
+    wiring,
+)
 from ..arrays import Array, Floats, Progress
 from ..colour import PLANE_SHARES
 from ..model import Model
@@ -18,6 +28,7 @@ from .surround import Decoded, decode_lesson
 BATCH = 8
 DRAWN_AT_ONCE, SHOWINGS = 240, 8  # coding a surround takes as long as learning from it, so each is shown in many guises
 ZONE_SHARES = (0.4, 0.5, 0.1)  # face, head, the rest. The face has less to gain than its share of the quality says
+PERSON_SHARE = 0.7  # of the loss, for the cross entropy of the person's mask
 _PLANES = torch.tensor(np.eye(3, dtype=np.float32)[CELL_PLANES])
 _SHARES = torch.tensor(np.outer(ZONE_SHARES, PLANE_SHARES), dtype=torch.float32)
 
@@ -36,7 +47,8 @@ def train_head_filter(
         update = state["update"]
     while update < updates:
         for batch in _batches(model, lessons, update, updates - update):
-            optimiser.step((errors(network, *batch) * _SHARES).sum() / BATCH, update, updates)
+            left, doubt = errors(network, *batch)
+            optimiser.step((left * _SHARES).sum() / BATCH + PERSON_SHARE * doubt, update, updates)
             update += 1
         torch.save(optimiser.state() | {"update": update}, checkpoint.with_suffix(".partial"))
         checkpoint.with_suffix(".partial").replace(checkpoint)
@@ -45,11 +57,15 @@ def train_head_filter(
     return HeadFilter.rounded(network.weights())
 
 
-def errors(network: Network, inputs: Tensor, scale: Tensor, wanted: Tensor, zones: Tensor) -> Tensor:
-    """The logarithms of the mean squared errors that remain: (pictures, zones, planes)."""
-    missing = wanted - wiring(network, inputs.permute(0, 3, 1, 2).bfloat16()).permute(0, 2, 3, 1) * scale
+def errors(
+    network: Network, inputs: Tensor, scale: Tensor, wanted: Tensor, zones: Tensor, person: Tensor
+) -> tuple[Tensor, Tensor]:
+    """The logarithms of the mean squared errors that remain, (pictures, zones, planes), and the mask's error."""
+    outputs = wiring(network, inputs.permute(0, 3, 1, 2).bfloat16()).permute(0, 2, 3, 1)
+    missing = wanted - outputs[..., :CORRECTIONS] * scale
+    doubt = functional.binary_cross_entropy_with_logits(outputs[..., CORRECTIONS:].float(), person)
     sums = (zones * missing.square()[:, None]).sum(dim=(2, 3)) @ _PLANES
-    return torch.log(sums / (zones.sum(dim=(2, 3)) @ _PLANES + 1) + 1)
+    return torch.log(sums / (zones.sum(dim=(2, 3)) @ _PLANES + 1) + 1), doubt
 
 
 def _batches(model: Model, lessons: Array, seed: int, most: int) -> Iterator[list[Tensor]]:
@@ -78,7 +94,7 @@ def _disguised(decoded: Decoded, mirrored: bool, random: np.random.Generator) ->
     shift = 4 * float(np.log2(gain))
     qps = composite.face_qp + shift, composite.backdrop_qp + shift
     composite = Composite(recoloured(composite.planes), turned(composite.opacity), *qps, composite.plain)
-    return Decoded(composite, recoloured(decoded.truth), turned(decoded.zones))
+    return Decoded(composite, recoloured(decoded.truth), turned(decoded.zones), turned(decoded.person))
 
 
 def _batch(pictures: list[Decoded]) -> list[Tensor]:
@@ -87,6 +103,7 @@ def _batch(pictures: list[Decoded]) -> list[Tensor]:
             *prepare(picture.composite),
             to_cells(picture.truth - picture.composite.planes),
             [to_cells(cv2.merge([zone] * 3)) for zone in cv2.split(picture.zones)],
+            mask_cells(picture.person),
         )
         for picture in pictures
     ]

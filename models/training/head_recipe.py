@@ -22,7 +22,7 @@ DETAIL_LESSONS = 200
 
 @dataclass(frozen=True)
 class Effort:
-    filter_updates: int = 22320
+    filter_updates: int = 72000
     backdrop_side: int = 96
     backdrop_modes: int = 3000
     predictor_updates: int = 2000

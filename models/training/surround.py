@@ -94,6 +94,7 @@ class Decoded:
     composite: Composite
     truth: Floats
     zones: Floats  # (height, width, 3): the face, the head, the rest
+    person: Floats
 
 
 def decode_lesson(model: Model, lesson: Array, random: np.random.Generator, detailed: bool = True) -> Decoded:
@@ -112,7 +113,12 @@ def decode_lesson(model: Model, lesson: Array, random: np.random.Generator, deta
         steps[aim.weights * aim.coefficients**2 < DEAD_ZONE * size**2] = 0
         planes += shown * wavelet.synthesise(steps * size, opacity.shape)
     zones = np.dstack([lesson["inside"], surround.zones])
-    return Decoded(Composite(planes, opacity, int(lesson["qp"]), qp, plain), surround.planes, zones)
+    return Decoded(
+        Composite(planes, opacity, int(lesson["qp"]), qp, plain),
+        surround.planes,
+        zones,
+        lesson["person"] / np.float32(255),
+    )
 
 
 def _backdrop_case(model: Model, lesson: Array, surround: Surround, random: np.random.Generator) -> _Case:

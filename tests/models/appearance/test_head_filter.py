@@ -27,5 +27,5 @@ def test_numpy_and_pytorch_run_the_same_network(composite):
     for name, weight in head_filter.singles.items():
         (network.matrices if weight.ndim == 2 else network.others)[name] = torch.tensor(weight.T.copy())
     output = wiring(network, torch.tensor(inputs).permute(2, 0, 1)[None].bfloat16())[0].permute(1, 2, 0)
-    correction = head_filter.correction(composite)
+    correction = head_filter.repaint(composite).correction
     assert np.std(from_cells(output.float().numpy() * scale) - correction) < 0.05 * np.std(correction)
