@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...models.arrays import Integers
-from ...models.inter.context import InterContext, WarpContext
+from ...models.inter.context import BUSTLES, InterContext, WarpContext, bustle_of
 from ...models.inter.frame import BLEND_STRENGTHS, InterFrame, ReferenceBlend
 from ...models.inter.head_warp import CAMERA
 from ...models.inter.layers import LayerName
@@ -12,14 +12,13 @@ from ...models.model import Model
 from ..errors import StreamError
 from .fields import code_choice, sized
 from .intra import QPS
-from .parts import code_layer_update, surround_tools
+from .parts import code_layer_update, code_plate, has_plates, surround_tools
 from .range_coder import RangeCoder, cdf_of
-from .symbols import code_layer, code_plain
+from .symbols import code_adaptive, code_layer
 
 QP_MOVES = (0, -1, 1)  # any other qp is spelt out
-QP_MOVE_CDF = cdf_of(28, 10, 10, 1)
-BLEND_COUNT_CDF = cdf_of(12, 8, 6, 4, 2, 1, 1)
-LONGER_ODDS = 4  # that a texture goes on past one of its short counts
+QP_MOVE_CDF = cdf_of(40, 8, 8, 1)
+BLEND_COUNT_CDFS = {bustle: cdf_of(*bustle.blends) for bustle in BUSTLES}
 PATCH_ODDS = (4, 32)  # in a run's first frame, and later
 CAMERA_ODDS = 24  # that a camera at rest moves
 
@@ -42,8 +41,10 @@ class InterSyntax:
         self._code_qp(coder, inter)
         self._code_face(coder, inter)
         if self._has_surround if self.context.age else not coder.flag(4, not len(inter.warp)):
-            inter.warp = self._code_warp(coder, inter.warp)
+            inter.warp = self._code_warp(coder, inter)
             given, odds = {patch.layer: patch for patch in inter.patches}, PATCH_ODDS[self.context.age > 0]
+            if has_plates(self._model) and coder.flag(odds, bool(inter.plate)):
+                inter.plate = code_plate(coder, self._model, inter.plate)
             inter.patches = [
                 code_layer_update(coder, self._model, layer, given.get(layer))
                 for layer in LayerName
@@ -68,10 +69,11 @@ class InterSyntax:
 
     def _code_face(self, coder: RangeCoder, inter: InterFrame) -> None:
         motion, context = motion_of(self._model), self.context
-        table_indexes = context.motion_table_indexes(inter.qp)
-        values = sized(inter.motion, len(table_indexes))
-        inter.motion = code_plain(coder, self._model.geometry_tables, table_indexes, values)
-        count = coder.symbol(BLEND_COUNT_CDF, len(inter.blends))
+        order, tables = context.motion_order, self._model.geometry_tables
+        inter.motion = sized(inter.motion, len(order))
+        inter.motion[order] = code_adaptive(coder, tables, context.motion_sizes(inter.qp)[order], inter.motion[order])
+        bustle = bustle_of(inter.motion)
+        count = coder.symbol(BLEND_COUNT_CDFS[bustle], len(inter.blends))
         inter.blends = [
             ReferenceBlend(
                 coder.number(len(motion.regions), given.region),
@@ -80,20 +82,26 @@ class InterSyntax:
             )
             for given in inter.blends or [ReferenceBlend()] * count
         ]
-        if not coder.flag(8, not len(inter.texture)):
+        if coder.chance(bustle.texture, len(inter.texture) > 0):
             *short, most = context.frame_counts(inter.qp)
-            count = next((count for count in short if not coder.flag(LONGER_ODDS, len(inter.texture) > count)), most)
-            values, tables = sized(inter.texture, count), inter.texture_tables
-            features = context.features(inter.qp, inter.motion, count) if tables is None else None
-            inter.texture = code_layer(coder, motion.context_model, inter.qp, values, features, tables)
+            ends = (
+                n
+                for n, odds in zip(short, bustle.longer, strict=False)
+                if not coder.chance(odds, len(inter.texture) > n)
+            )
+            values, known = sized(inter.texture, count := next(ends, most)), inter.texture_tables
+            features = context.features(inter.qp, inter.motion, count) if known is None else None
+            inter.texture = code_layer(coder, motion.context_model, inter.qp, values, features, known)
 
-    def _code_warp(self, coder: RangeCoder, warp: Integers) -> Integers:
-        table_indexes = self.warp_context.table_indexes()
-        given, coded = sized(warp, len(table_indexes)), np.zeros(len(table_indexes), np.int64)
-        camera_odds = 2 if self.warp_context.camera_moved or not self.context.age else CAMERA_ODDS
-        for group, odds in ((slice(CAMERA), camera_odds), (slice(CAMERA, None), 2)):
-            if coder.flag(odds, bool(given[group].any())):
-                coded[group] = code_plain(coder, self._model.geometry_tables, table_indexes[group], given[group])
+    def _code_warp(self, coder: RangeCoder, inter: InterFrame) -> Integers:
+        sizes, tables = self.warp_context.sizes(), self._model.geometry_tables
+        given, coded = sized(inter.warp, len(sizes)), np.zeros(len(sizes), np.int64)
+        if coder.flag(
+            2 if self.warp_context.camera_moved or not self.context.age else CAMERA_ODDS, bool(given[:CAMERA].any())
+        ):
+            coded[:CAMERA] = code_adaptive(coder, tables, sizes[:CAMERA], given[:CAMERA])
+        if coder.chance(bustle_of(inter.motion).warp, bool(given[CAMERA:].any())):
+            coded[CAMERA:] = code_adaptive(coder, tables, sizes[CAMERA:], given[CAMERA:])
         return coded
 
 

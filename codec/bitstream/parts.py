@@ -9,8 +9,9 @@ from ...models.arrays import Array, Integers
 from ...models.entropy.context_model import UNIT_TABLE, ScalePredictor
 from ...models.inter.context import InterContext
 from ...models.inter.frame import FaceUpdate, Outline, Part, nothing
+from ...models.inter.habit import HABIT_QPS, Habit, habit_table_indexes
 from ...models.inter.head_warp import LAYER_SHAPE, LAYER_SIDE, HeadWarp
-from ...models.inter.layers import CELLS, LayerName, LayerUpdate
+from ...models.inter.layers import CELLS, LayerName, LayerUpdate, Plate
 from ...models.model import Model, shipped_model
 from .detail import code_detail
 from .fields import code_choice, sized
@@ -18,7 +19,7 @@ from .intra import QPS
 from .range_coder import RangeCoder, cdf_of
 from .symbols import code_layer, code_plain
 
-PART_KINDS = (*LayerName, FaceUpdate, Outline)
+PART_KINDS = (*LayerName, FaceUpdate, Outline, Habit, Plate)
 CORNERS = range(3, 131)
 EDGE_TABLE = UNIT_TABLE + 32  # for the steps between an outline's corners
 SOFTENED_CDFS = (cdf_of(60, 1), cdf_of(3, 2), cdf_of(1, 3))  # by how many of the cells above and to the left are
@@ -32,6 +33,10 @@ def surround_tools(model: Model) -> tuple[HeadWarp, ScalePredictor]:
     return holder.head_warp, holder.detail
 
 
+def has_plates(model: Model) -> bool:
+    return bool(model.backdrop and model.head_filter)
+
+
 class PartSyntax:
     """One likeness's parts, in order."""
 
@@ -43,7 +48,11 @@ class PartSyntax:
 
     def code(self, coder: RangeCoder, part: Part | None = None) -> Part:
         given = part.layer if isinstance(part, LayerUpdate) else type(part) if part else Outline
-        kind = PART_KINDS[coder.number(len(PART_KINDS), PART_KINDS.index(given))]
+        kind = PART_KINDS[coder.number(len(PART_KINDS) - (not has_plates(self._model)), PART_KINDS.index(given))]
+        if kind is Plate:
+            return code_plate(coder, self._model, part if isinstance(part, Plate) else None)
+        if kind is Habit:
+            return self._code_habit(coder, part if isinstance(part, Habit) else None)
         if kind is Outline:
             return self._code_outline(coder, part.corners if isinstance(part, Outline) else nothing())
         filtered = coder.flag(2, isinstance(part, LayerUpdate | FaceUpdate) and part.filtered)
@@ -64,11 +73,29 @@ class PartSyntax:
         elif isinstance(part, FaceUpdate):
             self.face_context.note_texture(part.qp, part.values)
 
+    def _code_habit(self, coder: RangeCoder, given: Habit | None) -> Habit:
+        head_warp = surround_tools(self._model)[0]
+        habit = Habit(np.zeros(head_warp.habit_shape[0], np.int64), np.zeros(head_warp.habit_shape, np.int64))
+        given, tables = given or habit, (self._model.geometry_tables, habit_table_indexes(head_warp))
+        for row, values in enumerate(given.values):
+            if coder.flag(2, bool(values.any())):
+                habit.qps[row] = code_choice(coder, HABIT_QPS, int(given.qps[row]))
+                habit.values[row] = code_plain(coder, *tables, values)
+        return habit
+
     def _code_outline(self, coder: RangeCoder, corners: Integers) -> Outline:
         count = code_choice(coder, CORNERS, len(corners) or None)
         steps = sized(np.diff(corners.reshape(-1, 2), axis=0, prepend=LAYER_SIDE // 2).ravel(), 2 * count)
         steps = code_plain(coder, self._model.geometry_tables, np.full(2 * count, EDGE_TABLE), steps)
         return Outline(np.clip(np.cumsum(steps.reshape(-1, 2), axis=0) + LAYER_SIDE // 2, 0, LAYER_SIDE))
+
+
+def code_plate(coder: RangeCoder, model: Model, plate: Plate | None) -> Plate:
+    assert model.backdrop
+    context_model, plate = model.backdrop.context_model, plate or Plate(0, nothing())
+    qp, keeps_background = code_choice(coder, QPS, plate.qp), coder.flag(2, plate.keeps_background)
+    values = code_layer(coder, context_model, qp, sized(plate.values, context_model.coded_count(qp)))
+    return Plate(qp, values, keeps_background)
 
 
 def code_layer_update(

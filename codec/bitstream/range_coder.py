@@ -50,6 +50,10 @@ class RangeCoder:
         """A flag that is set about once in `odds` times."""
         return bool(self.symbol((0, TOTAL - TOTAL // odds, TOTAL), int(value)))
 
+    def chance(self, sixty_fourths: int, value: bool = False) -> bool:
+        """A flag that is set about so often."""
+        return bool(self.symbol((0, TOTAL - TOTAL // 64 * sixty_fourths, TOTAL), int(value)))
+
     def zeros(
         self, odds: Sequence[Sequence[int]], next_state: Sequence[int], tables: Sequence[int], places: range, state: int
     ) -> tuple[int, int]:

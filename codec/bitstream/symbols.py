@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from ...models.arrays import Array, Integers
+from ...models.entropy.adaptation import Adaptation
 from ...models.entropy.context_model import CLASS_BITS, CLASS_STARTS, ContextModel, Tables
 from ...models.entropy.trellis import NEXT_STATE
 from .range_coder import RangeCoder
@@ -39,6 +40,16 @@ def code_plain(coder: RangeCoder, tables: Tables, table_indexes: Integers, value
     cdf = tables.cdf[0]
     pairs = zip(table_indexes.tolist(), values.tolist(), strict=True)
     return np.array([code_signed(coder, cdf[table], value) for table, value in pairs], np.int64)
+
+
+def code_adaptive(coder: RangeCoder, tables: Tables, sizes: Integers, values: Integers) -> Integers:
+    """The same, with tables that start from these sizes and adapt."""
+    adaptation, coded = Adaptation(), []
+    for size, value in zip(sizes.tolist(), values.tolist(), strict=True):
+        table = adaptation.table(size)
+        coded.append(code_signed(coder, tables.cdf[0][table], value))
+        adaptation.note(table, coded[-1])
+    return np.array(coded, np.int64)
 
 
 def code_layer(

@@ -10,21 +10,22 @@ from ...models.appearance.canvas import from_cells
 from ...models.appearance.frame import TIGHT_FADE, Fade, ShapeFreeFrame, resample
 from ...models.appearance.head_filter import Composite, HeadFilter
 from ...models.appearance.shape import to_points
-from ...models.appearance.working import over
+from ...models.appearance.working import over, stretched
 from ...models.arrays import Array, Floats, Picture
 from ...models.colour import to_planes
 from ...models.entropy.context_model import step_size
 from ...models.inter.animation import Animation, Likeness
-from ...models.inter.frame import FaceUpdate, InterFrame, Outline, warp_steps
-from ...models.inter.head_warp import LAYER_CENTRE, LAYER_SCALE, LAYER_SHAPE, Warp, pixel_places
-from ...models.inter.layers import Layers, LayerUpdate, first_layers
+from ...models.inter.frame import CAMERA_STEP, FaceUpdate, InterFrame, Outline, warp_step
+from ...models.inter.habit import Habit
+from ...models.inter.head_warp import CAMERA, LAYER_CENTRE, LAYER_SCALE, LAYER_SHAPE, Camera, camera_of, pixel_places
+from ...models.inter.layers import Layers, LayerUpdate, Parted, Plate, layers_of
 from ...models.model import Model
 from ..bitstream.aspect import picture_shape
 from ..bitstream.intra import IntraFrame
 from ..bitstream.parts import PartSyntax, surround_tools
 from ..bitstream.range_coder import RangeDecoder
-from .dequantise import face_vector, placement_of
-from .rendering import Scene, finished, paint, paint_intra, toned, with_face, zoom_for
+from .dequantise import backdrop_vector, face_vector, placement_of
+from .rendering import Scene, backdrop_of, finished, paint, scene_of, toned, with_face, working_picture, zoom_for
 
 FILTER_FACE_QP, FILTER_LEAD = 14, 4  # what the head filter is told of the face, and a layer's qp less a backdrop's
 VIDEO_FADE: Fade = (-0.5, 3.5)  # the person's layer carries on from the face's very edge
@@ -34,26 +35,26 @@ VIDEO_FADE: Fade = (-0.5, 3.5)  # the person's layer carries on from the face's 
 class VideoScene:
     model: Model
     face: Scene
-    surround: tuple[Layers, Warp] | None
+    surround: tuple[Layers, Floats] | None  # with the warp's parameters
 
     def paint(self, size: int) -> Picture:
         if not self.surround:
             return paint(self.model, self.face, size)
-        (layers, warp), shape = self.surround, picture_shape(self.face.aspect, size)
+        (layers, parameters), shape = self.surround, picture_shape(self.face.aspect, size)
+        warp = surround_tools(self.model)[0].warp(layers.vertices, self.face.vertices, parameters)
         zoom = max(zoom_for(self.model, self.face, size), round(LAYER_SCALE / size))
         behind = layers.paint(warp, (shape[0] * zoom, shape[1] * zoom))
         return finished(with_face(self.model, self.face, behind, VIDEO_FADE), shape)
 
     def toward(self, later: "VideoScene", share: float) -> "VideoScene":
-        def mixed(start: Array | complex, end: Array | complex) -> Array:
-            return start + (end - start) * share  # type: ignore[return-value]
-
-        face, surround = self.face, self.surround
-        face = replace(face, vertices=mixed(face.vertices, later.face.vertices))
-        face = replace(face, texture=mixed(face.texture, later.face.texture))
-        if surround and later.surround:
-            pairs = zip(vars(surround[1]).values(), vars(later.surround[1]).values(), strict=True)
-            surround = surround[0], Warp(*(mixed(*pair) for pair in pairs))  # type: ignore[arg-type]
+        start, end, surround = self.face, later.face, None
+        face = replace(start, vertices=mixed(start.vertices, end.vertices, share))
+        face = replace(face, texture=mixed(start.texture, end.texture, share))
+        if self.surround and later.surround:
+            (layers, parameters), (later_layers, later_parameters) = self.surround, later.surround
+            if later_layers.vertices is not layers.vertices:  # after a plate the modes mean something else
+                later_parameters = np.concatenate([later_parameters[:CAMERA], parameters[CAMERA:]])
+            surround = layers, mixed(parameters, later_parameters, share)
         return VideoScene(self.model, face, surround)
 
 
@@ -67,12 +68,11 @@ class Reconstruction:
         self.lasting_layers: Layers | None = None  # on a lossy link, without the patches of the present packet
         self.layers: Layers | None = None
         self._filtered: dict[object, Layers] = {}  # the last update, which an encoder tries before it sends it
+        self.habit: Floats = np.zeros(self.head_warp.habit_shape)
         self.restart()
-        self.first_points, self._first_vertices = self.points, self.animation.vertices
+        self._first_vertices = self.animation.vertices
         if intra.backdrop_offset is not None:
-            planes = to_planes(paint_intra(model, intra, LAYER_SCALE))
-            face = face_cover(model, self.animation.vertices, planes.shape[:2])
-            self.layers = self.lasting_layers = first_layers(planes, face, self.points)
+            self.layers = self.lasting_layers = layers_of(self._parted(intra, scene_of(model, intra)), Camera())
 
     @property
     def points(self) -> Array:
@@ -86,6 +86,8 @@ class Reconstruction:
             before, self.likeness = self.likeness, replace(self.likeness, texture=self.updated_texture(part))
             if not self._lossy:
                 self.animation.shift(self.likeness.texture - before.texture)
+        elif isinstance(part, Habit):
+            self.habit = self.habit + part.change
         elif layers := self.lasting_layers:
             layers = layers.outlined(part.corners) if isinstance(part, Outline) else self.updated_layers(part)
             self.layers = self.lasting_layers = layers
@@ -101,8 +103,10 @@ class Reconstruction:
             )
         return np.asarray(texture)
 
-    def updated_layers(self, update: LayerUpdate) -> Layers:
+    def updated_layers(self, update: LayerUpdate | Plate) -> Layers:
         assert self.lasting_layers
+        if isinstance(update, Plate):
+            return self._plated(self.lasting_layers, update, self.likeness.texture, self._first_vertices, Camera())
         if not update.filtered or not self.model.head_filter:
             return self.lasting_layers.updated(update)
         contents = update.layer, update.qp, update.softened.tobytes(), update.values.tobytes()
@@ -112,26 +116,58 @@ class Reconstruction:
 
     def _filter(self, head_filter: HeadFilter, layers: Layers, update: LayerUpdate) -> Layers:
         texture = video_texture(self.model, self.likeness.texture, self.intra.grey)
-        places = self._first_vertices * LAYER_SCALE + LAYER_CENTRE
+        places = layers.vertices * LAYER_SCALE + LAYER_CENTRE
         face, opacity = self.model.frame.alone(texture, places, LAYER_SHAPE, TIGHT_FADE)
 
         def correction(planes: Floats) -> Floats:
             composite = Composite(
                 over(face, opacity, planes), opacity, FILTER_FACE_QP, update.qp - FILTER_LEAD, self.intra.plain
             )
-            return toned(head_filter.correction(composite) * (1 - opacity[..., None]), self.intra.grey)
+            return toned(head_filter.repaint(composite).correction * (1 - opacity[..., None]), self.intra.grey)
 
         return layers.filtered(update.layer, correction)
+
+    def _plated(self, layers: Layers, plate: Plate, texture: Floats, vertices: Array, camera: Camera) -> Layers:
+        model, intra = self.model, self.intra
+        intra = replace(intra, backdrop_offset=plate.qp - intra.qp, backdrop=plate.values, detail_offset=None)
+        backdrop = backdrop_of(model, backdrop_vector(model, intra), intra.grey)
+        scene = Scene(intra.aspect, vertices, video_texture(model, texture, intra.grey), backdrop)
+        return layers.plated(self._parted(intra, scene), camera, plate.keeps_background)
+
+    def _parted(self, intra: IntraFrame, scene: Scene) -> Parted:
+        model, shape = self.model, picture_shape(scene.aspect, LAYER_SCALE)
+        face = face_cover(model, scene.vertices, shape)
+        if not model.head_filter:
+            return Parted(to_planes(paint(model, scene, LAYER_SCALE)), face, None, scene.vertices)
+        repainting = model.head_filter.repaint(composite := working_picture(model, intra, scene)[1])
+        planes = composite.planes + toned(repainting.correction, intra.grey) * intra.filtered
+        return Parted(stretched(planes, shape), face, stretched(repainting.person, shape), scene.vertices)
 
     def restart(self) -> None:
         """Go back to the likeness, as each packet for a lossy link does."""
         self.animation = Animation(self.model, self.likeness)
         self.layers, self.warp_parameters = self.lasting_layers, np.zeros(self.head_warp.count)
+        self._features: Floats = np.zeros(len(self.habit))
+
+    def features(self, vertices: Array, camera: Floats) -> Floats:
+        assert self.layers
+        return self.head_warp.features_of(self.layers.vertices, camera_of(camera).seen(vertices))
+
+    def expected_modes(self, features: Floats) -> Floats:
+        return np.asarray(self.warp_parameters[CAMERA:] + (features - self._features) @ self.habit)
 
     def apply(self, inter: InterFrame) -> None:
         self.animation.apply(inter)
         if self.layers and len(inter.warp):
-            self.warp_parameters = self.warp_parameters + inter.warp * warp_steps(inter.qp, len(inter.warp))
+            steps = np.where(np.arange(len(inter.warp)) < CAMERA, CAMERA_STEP, warp_step(inter.qp))
+            parameters = self.warp_parameters + inter.warp * steps
+            features = self.features(self.animation.vertices, parameters)
+            parameters[CAMERA:] += (features - self._features) @ self.habit
+            self.warp_parameters, self._features = parameters, features
+            if inter.plate:
+                camera, animation = camera_of(self.warp_parameters), self.animation
+                self.layers = self._plated(self.layers, inter.plate, animation.texture, animation.vertices, camera)
+                self.warp_parameters[CAMERA:] = self._features[:-1] = 0
             for patch in inter.patches:
                 self.layers = self.layers.updated(patch)
             if not self._lossy:
@@ -144,8 +180,11 @@ class Reconstruction:
         face = Scene(self.intra.aspect, self.animation.vertices, texture, None)
         if not self.layers:
             return VideoScene(self.model, face, None)
-        warp = self.head_warp.warp(self.first_points, self.points, self.warp_parameters)
-        return VideoScene(self.model, face, (self.layers, warp))
+        return VideoScene(self.model, face, (self.layers, self.warp_parameters))
+
+
+def mixed(start: Array, end: Array, share: float) -> Array:
+    return np.asarray(start + (end - start) * share)
 
 
 def likeness_of(model: Model, intra: IntraFrame) -> Likeness:

@@ -60,20 +60,26 @@ def paint_intra(model: Model, intra: IntraFrame, size: int) -> Picture:
     scene = scene_of(model, intra)
     if not model.head_filter or scene.backdrop is None:
         return paint(model, scene, size)
-    behind = stretched(scene.backdrop, working_shape(intra.proportions))
-    if intra.detail_offset is not None:
-        behind += toned(synthesise(intra.detail * step_size(intra.detail_qp), behind.shape), intra.grey)
-    face, opacity = working_face(model.frame, scene.texture, scene.vertices, intra.proportions, TIGHT_FADE)
-    planes, correction = over(face, opacity, behind), np.zeros_like(behind)
+    behind, composite = working_picture(model, intra, scene)
+    planes, correction = composite.planes, np.zeros_like(behind)
     if intra.filtered:
-        composite = Composite(planes, opacity, intra.qp, intra.backdrop_qp, intra.plain)
-        correction = toned(model.head_filter.correction(composite), intra.grey)
+        correction = toned(model.head_filter.repaint(composite).correction, intra.grey)
     shape = picture_shape(scene.aspect, size)
     if shape == planes.shape[:2] and shape[0] == shape[1] and zoom_for(model, scene, size) == 1:
         return to_picture(planes + correction)  # the same picture, sooner
     zoom = max(zoom_for(model, scene, size), -(-WORKING_SIDE // size))
     planes = with_face(model, scene, stretched(behind, (shape[0] * zoom, shape[1] * zoom)), TIGHT_FADE)
     return finished(planes + stretched(correction, planes.shape), shape)
+
+
+def working_picture(model: Model, intra: IntraFrame, scene: Scene) -> tuple[Floats, Composite]:
+    """All that is behind the face, and what the head filter is given."""
+    assert scene.backdrop is not None
+    behind = stretched(scene.backdrop, working_shape(intra.proportions))
+    if intra.detail_offset is not None:
+        behind += toned(synthesise(intra.detail * step_size(intra.detail_qp), behind.shape), intra.grey)
+    face, opacity = working_face(model.frame, scene.texture, scene.vertices, intra.proportions, TIGHT_FADE)
+    return behind, Composite(over(face, opacity, behind), opacity, intra.qp, intra.backdrop_qp, intra.plain)
 
 
 def paint(model: Model, scene: Scene, size: int) -> Picture:

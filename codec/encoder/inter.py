@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 import numpy as np
 
 from ...models.analysis.motion_search import Candidate, MotionSearch
 from ...models.inter.animation import Animation
-from ...models.inter.layers import LayerUpdate
 from ..bitstream.inter import InterSyntax
 from ..bitstream.intra import QPS, IntraFrame
 from ..bitstream.range_coder import RangeEncoder
@@ -20,9 +20,10 @@ from .source import SourcePicture
 from .worth import FrameCost
 
 FIRST_QP = 40  # a plain stream's first inter frame has a qp a third of the way from the intra frame's to this
-PATCH_ROOM = 0.7  # of what a frame's budget leaves
-LOSSY_PATCH_SHARE = 0.1  # of a packet's frames: what a patch's gain counts for, since a part would soon do it for good
-PLAIN_PATCH_SECONDS = 0.2
+PLAIN_SURROUND_LEAD = 3  # qps: frames mend a face, and hardly what is around it
+MENDING_ROOM = 0.7  # of what a frame's budget leaves
+LOSSY_THRIFTS = (0.55, 1.8)  # of a packet's first frame and its last
+PLAIN_THRIFTS = (0.5, 1.3, 0.8, 1.3)  # in turn
 RECALL_QP, RECALL_ROUNDS = 20, 3
 LIGHTING_MODES = 16  # the face layer's first, which tell nobody apart
 MAX_UNEXPLAINED = 0.5  # of how a face differs from the average one. Another person's likeness leaves about 1
@@ -50,9 +51,11 @@ class InterEncoder:
         self.syntax = InterSyntax(source.model, options.k, options.lossy)
         self._search = MotionSearch(self._animation, source.subject if parts is None else None)
         self._cost = FrameCost(options.bitrate, options.fps)
-        self._layers = LayerEncoder(self.reconstruction, self._cost) if self.reconstruction.layers else None
+        self._layers = (
+            LayerEncoder(self.reconstruction, self._cost, options.lossy) if self.reconstruction.layers else None
+        )
         if self._layers and parts is None:
-            self._layers.fit(source, self._animation.vertices, must_look=True)
+            self._layers.follow(source, self._animation.vertices, self.syntax.warp_context, restarts=True)
         self._parts = PartChooser(self.reconstruction, self._layers, self._cost, options.lossy, bool(parts))
         self._run = options.fps  # frames in the last lossy packet
         self._restarting = False
@@ -60,7 +63,8 @@ class InterEncoder:
     @classmethod
     def started(cls, source: SourcePicture, bit_budget: float, options: InterOptions) -> "InterEncoder | None":
         """For a new person, with an intra frame of at most this many bits; None if none fits."""
-        intra = next(choose_intra_frames(source, bit_budget, options.k, quick=options.lossy), None)
+        lead = 0 if options.lossy else PLAIN_SURROUND_LEAD
+        intra = next(choose_intra_frames(source, bit_budget, options.k, options.lossy, lead), None)
         return cls(source, intra, options) if intra else None
 
     @classmethod
@@ -90,26 +94,32 @@ class InterEncoder:
         restarts, self._restarting = self._restarting, False
         if restarts:
             self.reconstruction.restart()
-        candidate = self._search.propose(self._animation, self.syntax.context, source.subject, fit, qp)
-        if self._layers:
+        propose = partial(self._search.propose, self._animation, self.syntax.context, source.subject, fit)
+        candidate, layers, context = propose(qp, self._thrift), self._layers, self.syntax.warp_context
+        if layers:
             vertices = self._animation.geometry.vertices(self._animation.moved(qp, candidate.inter.motion))
-            self._layers.fit(source, vertices, must_look=restarts)
-            candidate.inter.patches = self._patches(self._layers, (bit_budget - candidate.bits) * PATCH_ROOM)
+            layers.follow(source, vertices, context, restarts)
+            frames_left = max(self._run - self.syntax.context.age, 1)
+            layers.mend(
+                candidate.inter, context, self._parts.pending, frames_left, (bit_budget - candidate.bits) * MENDING_ROOM
+            )
         while True:
-            if self._layers:
-                candidate.inter.warp = self._layers.warp(self.syntax.warp_context, qp) * (qp < QPS[-1])
             self.syntax.code(trial := RangeEncoder(), candidate.inter)
             if trial.bits <= bit_budget:
                 return candidate
             if qp == QPS[-1] or bit_budget < 8:
                 return None
             qp = min(qp + (2 if trial.bits < 1.5 * bit_budget else 5), QPS[-1])
-            candidate = self._search.propose(self._animation, self.syntax.context, source.subject, fit, qp)
+            candidate = propose(qp)
+            if layers:
+                candidate.inter.warp = layers.warp(candidate.inter, context) * (qp < QPS[-1])
 
     def accept(self, candidate: Candidate) -> None:
         """The candidate has been written."""
         self.syntax.note(candidate.inter)
         self.reconstruction.apply(candidate.inter)
+        if self._layers:
+            self._layers.accept(candidate.inter)
         self._cost.note(candidate.bits)
         self._parts.watch(candidate.wanted)
 
@@ -128,15 +138,13 @@ class InterEncoder:
     def _animation(self) -> Animation:
         return self.reconstruction.animation
 
-    def _patches(self, encoder: LayerEncoder, bit_budget: float) -> list[LayerUpdate]:
-        layers, pending = self.reconstruction.layers, self._parts.pending
-        if not encoder.views or not layers or not layers.has_outline:
-            return []
+    @property
+    def _thrift(self) -> float:
+        """A frame that many others build on is worth more bits."""
+        age, (first, last) = self.syntax.context.age, LOSSY_THRIFTS
         if self._options.lossy:
-            return encoder.patches(layers, max(self._run - self.syntax.context.age, 1) * LOSSY_PATCH_SHARE, bit_budget)
-        if isinstance(pending, LayerUpdate):
-            layers = layers.updated(pending)  # or both would mend the same error
-        return encoder.patches(layers, PLAIN_PATCH_SECONDS * self._options.fps, bit_budget)
+            return float(first * (last / first) ** min(age / max(self._run - 1, 1), 1))
+        return PLAIN_THRIFTS[age % len(PLAIN_THRIFTS)]
 
     def _recognises(self, source: SourcePicture) -> bool:
         face, animation = self._model.face, self._animation

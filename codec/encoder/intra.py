@@ -21,20 +21,20 @@ QUICK_SPARE = 1 / 12
 
 
 def choose_intra_frames(
-    source: SourcePicture, bit_budget: float, k: int | None, quick: bool = False
+    source: SourcePicture, bit_budget: float, k: int | None, quick: bool = False, surround_lead: int = 0
 ) -> Iterator[IntraFrame]:
     """Intra frames of at most `bit_budget` bits, best first, and then fresh draws. None come if nothing fits.
 
     The face is settled first, on its share of the bits, and the surround then fills what it leaves. A `quick` search
-    takes the first that come near the budget.
+    takes the first that come near the budget. With a `surround_lead`, the backdrop is so many qps finer than a still's.
     """
     face, spare = FaceSearch(source, k, bit_budget), max(3, bit_budget * (QUICK_SPARE if quick else SPARE))
     if source.region == "face" or not source.model.backdrop:
         face.set_qp(search_qp(lambda qp: face.quantise(qp, LAMBDA).bits, bit_budget, face.intra.qp, QPS))
         yield from (attempt.result for attempt in face.fill(bit_budget, spare))
         return
-    surround = SurroundSearch(source, face.texture, face.vertices)
-    face.intra.backdrop_offset, face.intra.plain = FIRST_OFFSET, source.region == "head"
+    surround = SurroundSearch(source, face.texture, face.vertices, surround_lead)
+    face.intra.backdrop_offset, face.intra.plain = FIRST_OFFSET - surround_lead, source.region == "head"
     share, trial = _share_out(face, surround, bit_budget)
     share = min(max(share, face.fewest_bits + 1), bit_budget - FEWEST_SURROUND_BITS)
     if chosen := next(face.fill(share, max(3, share * (2 * QUICK_SPARE if quick else FACE_SPARE))), None):

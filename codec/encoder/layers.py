@@ -1,4 +1,4 @@
-"""The encoder's side of the two layers: each frame's warp, and patches where they no longer fit."""
+"""The encoder's side of the two layers: how they usually look, and a plate or patches where they no longer fit."""
 
 from math import log
 
@@ -6,36 +6,36 @@ import cv2
 import numpy as np
 
 from ...models.analysis.layer_update import UpdateSearch, is_promising, weighted_errors, wrongness
-from ...models.analysis.quantiser import CLASSES
-from ...models.analysis.rounding import round_parameters
-from ...models.analysis.surround_motion import SurroundTracker
+from ...models.analysis.surround_motion import SeenFrame
 from ...models.analysis.usual_surround import UsualSurround, View
-from ...models.arrays import Array, Floats, Integers, Picture
+from ...models.arrays import Array, Integers, Picture
 from ...models.colour import to_planes
 from ...models.inter.context import WarpContext
-from ...models.inter.frame import warp_steps
-from ...models.inter.head_warp import CAMERA, LAYER_SCALE, camera_of
-from ...models.inter.layers import LayerName, Layers, LayerUpdate
+from ...models.inter.frame import FaceUpdate, InterFrame, Part
+from ...models.inter.head_warp import LAYER_SCALE, camera_of
+from ...models.inter.layers import LayerName, Layers, LayerUpdate, Plate, blurred
 from ...models.tracking.segmenter import segment
 from ..bitstream.intra import QPS
-from ..bitstream.parts import surround_tools
+from ..bitstream.parts import has_plates, surround_tools
 from ..decoder.reconstruction import Reconstruction, face_cover
+from .plates import PlateChooser
 from .source import SourcePicture
-from .worth import FrameCost, Worth
+from .warp import WarpEncoder
+from .worth import LAYER_SHARES, UNSEEN_ERROR, FrameCost, Worth, coarseness
 
 NATIVE_SIDES = range(160, 225)  # a picture about as large as the layers is not resampled twice
-LOOK_SECONDS = 0.5  # between frames that join the running means, and that may get a patch
-MEMORY_SECONDS = 6.0
+# By the seconds since the layers were last found wanting: between frames that join the means, and may be mended.
+LOOK_SECONDS = ((1.5, 3.0), (0.5, 1.0))
+LOOKS_REMEMBERED = 15
 MASK_SECONDS = (1.0, 3.0)  # between runs of the segmenter: at first, and at most
 OUTLINE_TOLERANCES = ((600, 2400), (1.8, 1.1))  # pixels, by bit rate
+WORST_ERROR = 500.0  # per pixel: a layer that is worse is not cared for any less
+UNREST_MEMORY = 0.8
 
-# By layer. The background counts for more than in a score of decibels: it is most of what shows.
-SHARES = (0.45, 0.25)
-ERROR_LIMITS = (6.0, 500.0)  # per pixel: less is not seen, and a layer that is worse is not cared for any less
-WARP_FRAMES = 2.0  # for which a better warp lasts
-COARSE_QPS = ((2400, 9600), (25, 18))  # of the face, by rate: beyond it, patches give way
-WARP_SHARE = 0.15  # of the face's bits; beyond it, a bit must gain ever more
-CAMERA_BITS = 16  # the worth that sets a camera moving
+PLATE_SECONDS = 0.25  # of the rate, at most
+PLAIN_PLATE_LIFE = (0.5, 1.2)  # seconds: as long as the layers have lasted, within these
+LOSSY_PATCH_SHARE = 0.06  # of a packet's frames: what a patch's gain counts for, since a part would soon do it for good
+PLAIN_PATCH_SECONDS = 0.2
 PATCH_SHARE, PATCH_BURST = 0.1, 0.3  # of the rate, and seconds of it: a lively head must not starve its own face
 MIN_PATCH_BITS = 100
 MIN_PATCH_WORTH = 1.3  # times its bits'
@@ -49,84 +49,129 @@ RECALL_ROUNDS = 4
 
 
 class LayerEncoder:
-    def __init__(self, reconstruction: Reconstruction, cost: FrameCost) -> None:
-        assert reconstruction.layers
-        self._reconstruction, self._model, self._cost = reconstruction, reconstruction.model, cost
-        self.usual = UsualSurround(reconstruction.layers)
-        self.views: list[View] = []  # of the present frame, by layer; none for most frames
-        self._tracker = SurroundTracker(reconstruction.head_warp, reconstruction.first_points)
+    def __init__(self, reconstruction: Reconstruction, cost: FrameCost, lossy: bool) -> None:
+        self._reconstruction, self._model, self._cost, self._lossy = reconstruction, reconstruction.model, cost, lossy
+        self.warps = WarpEncoder(reconstruction, cost)
+        self.plates = PlateChooser(reconstruction, cost) if has_plates(self._model) else None
+        self.usual = UsualSurround(self.warps.layers)
+        self._plate_frame = 0  # of a plain stream's last
+        self._looked_at: SeenFrame | None = None  # the present frame, unless it is one of those between looks
+        self._views: list[View] = []  # of that, by layer
         self._errors, self._areas, self._wrong, self._first_wrong = np.zeros((4, len(LayerName)))
-        self._warp_bits = 0.0  # in a recent frame
-        self._yielding = 1.0  # what the patches' share is divided by
+        self._unrest = np.zeros((len(LayerName), 2))  # how far frames are from the mean, and from their own blur
         self._patch_bits = PATCH_BURST * cost.bitrate  # that may still be spent
-        self._frames = self._look_due = self._mask_due = 0
+        self._frames = self._last_look = self._last_mended = self._mask_due = 0
 
     @property
     def is_lost(self) -> bool:
         """Whether a new likeness would serve better than patches and parts."""
-        (turn, shift), grown = camera_of(self._tracker.parameters), self._wrong - self._first_wrong > MAX_WRONG
+        turn, shift = camera_of(self.warps.tracker.camera.parameters)
+        grown = self._wrong - self._first_wrong > MAX_WRONG
         return abs(shift) > MAX_PAN or abs(log(abs(turn))) > MAX_ZOOM or bool(grown.any())
 
-    def worth(self, layer: LayerName) -> Worth:
-        least, most = np.array(ERROR_LIMITS) * (self._areas[layer] + 1)
-        return Worth(SHARES[layer], min(self._errors[layer], most) + least, self._cost.bits)
+    @property
+    def worths(self) -> list[Worth]:
+        errors = np.minimum(self._errors, WORST_ERROR * (self._areas + 1)) + UNSEEN_ERROR * (self._areas + 1)
+        return [Worth(share, error, self._cost.bits) for share, error in zip(LAYER_SHARES, errors, strict=True)]
+
+    def is_calm(self, layer: LayerName) -> bool:
+        """Whether a sharp layer would serve better than plates do."""
+        return not self.plates or bool(self._unrest[layer, 0] <= self._unrest[layer, 1])
 
     def recognises(self, source: SourcePicture, vertices: Array) -> bool:
         """Whether the layers of an earlier call show what this frame does. The face has these vertices."""
-        _, planes, uncovered = self._taken(source, vertices)
-        points = vertices[: self._model.frame.points]
-        self.usual.believe(uncovered.shape)
-        self._tracker.refer_to(self.usual)
+        frame = self._taken(source, vertices)[1]
+        self.usual.believe(frame.uncovered.shape)
+        self.warps.tracker.refer_to(self.usual)
         for _ in range(RECALL_ROUNDS):
-            self._tracker.fit(planes, uncovered, points)
-        self._measure(self.usual.views(planes, uncovered, self._tracker.warp(points)))
+            self.warps.recall(frame)
+        self._measure(self.usual.views(frame.planes, frame.uncovered, self.warps.sharp()))
         return bool((self._wrong <= MAX_RECALLED_WRONG).all())
 
-    def fit(self, source: SourcePicture, vertices: Array, must_look: bool) -> None:
-        """Follow the frame whose face has these vertices."""
-        picture, planes, uncovered = self._taken(source, vertices)
-        points, fps = vertices[: self._model.frame.points], self._cost.fps
-        self._tracker.fit(planes, uncovered, points)
-        self.views = []
+    def follow(self, source: SourcePicture, vertices: Array, context: WarpContext, restarts: bool) -> None:
+        """The next frame, whose face has these vertices."""
+        (picture, frame), fps = self._taken(source, vertices), self._cost.fps
+        self.warps.follow(frame, context, self.worths, restarts)
+        wait = round(np.interp((self._frames - self._last_mended) / fps, *LOOK_SECONDS) * fps)
+        # What mended the last packet is gone, so this one may need the same.
+        is_due = self._frames - self._last_look >= wait / (1 + restarts) or (
+            restarts and self._last_mended >= self._last_look
+        )
+        self._looked_at, self._views = frame if is_due else None, []
+        if is_due:
+            self._last_look = self._frames
+            if self.warps.is_lasting:
+                self._look(picture, frame)
+        self._frames += 1
+
+    def warp(self, inter: InterFrame, context: WarpContext) -> Integers:
+        return self.warps.values(inter, context, self.worths[LayerName.PERSON])
+
+    def mend(
+        self, inter: InterFrame, context: WarpContext, pending: Part | None, frames_left: int, bit_budget: float
+    ) -> None:
+        """Give the frame its warp, and a plate or patches if they pay. `frames_left` are the packet's."""
+        layers, fps, frame = self.warps.layers, self._cost.fps, self._looked_at
+        inter.warp = self.warp(inter, context)
+        if not frame or not layers.has_outline:
+            return
+        if self.plates and (
+            self._lossy or isinstance(pending, FaceUpdate | None)
+        ):  # any other would be of the old pose
+            life = (
+                frames_left
+                if self._lossy
+                else np.clip(self._frames - self._plate_frame, *np.multiply(PLAIN_PLATE_LIFE, fps))
+            )
+            max_bits = min(bit_budget, PLATE_SECONDS * self._cost.bitrate)
+            inter.plate = self.plates.of_frame(frame, layers, self.warps.shown(inter), life, max_bits)
+        if inter.plate:
+            inter.warp = self.warp(inter, context)
+        elif self._lossy:
+            inter.patches = self._patches(layers, frames_left * LOSSY_PATCH_SHARE, bit_budget)
+        elif not isinstance(pending, Plate):
+            layers = layers.updated(pending) if isinstance(pending, LayerUpdate) else layers  # or both would mend it
+            inter.patches = self._patches(layers, PLAIN_PATCH_SECONDS * fps, bit_budget)
+
+    def accept(self, inter: InterFrame) -> None:
+        """The frame has been written, and the reconstruction has it."""
+        self.warps.accept()
+        grant = PATCH_SHARE * self._cost.bitrate / self._cost.fps / coarseness(inter.qp, self._cost.bitrate)
+        self._patch_bits = min(self._patch_bits + grant, PATCH_BURST * self._cost.bitrate)
+        if inter.plate or inter.patches:
+            self._last_mended = self._last_look
+        if inter.plate and self._looked_at and not self._lossy:
+            frame, self._plate_frame = self._looked_at, self._frames
+            self.usual.start_person(self.warps.layers)
+            self.warps.start_person()
+            person = self.usual.views(frame.planes, frame.uncovered, self.warps.shown(inter))[LayerName.PERSON]
+            self.usual.means[LayerName.PERSON].add(person, LOOKS_REMEMBERED)
+            self.warps.tracker.refer_to(self.usual)
+
+    def _look(self, picture: Picture, frame: SeenFrame) -> None:
+        warp, usual, fps = self.warps.sharp(), self.usual, self._cost.fps
         if self._frames >= self._mask_due:
             tolerance = float(np.interp(self._cost.bitrate, *OUTLINE_TOLERANCES))
-            self.usual.add_mask(segment(picture, 1 - uncovered), self._tracker.warp(points), tolerance)
-            self._mask_due += round(min(MASK_SECONDS[0] * fps + self._frames / 3, MASK_SECONDS[1] * fps))
-        if must_look or self._frames >= self._look_due:
-            self.views = self.usual.views(planes, uncovered, self._tracker.warp(points))
-            self.usual.add(self.views, MEMORY_SECONDS / LOOK_SECONDS)
-            self._tracker.refer_to(self.usual)
-            self._measure(self.views)
-            self._look_due = self._frames + round(LOOK_SECONDS * fps)
-        self._frames += 1
-        self._patch_bits = min(
-            self._patch_bits + PATCH_SHARE * self._cost.bitrate / fps / self._yielding, PATCH_BURST * self._cost.bitrate
-        )
+            usual.add_mask(segment(picture, 1 - frame.uncovered), warp, tolerance)
+            self._mask_due = self._frames + round(min(MASK_SECONDS[0] * fps + self._frames / 3, MASK_SECONDS[1] * fps))
+        self._views = usual.views(frame.planes, frame.uncovered, warp)
+        self._unrest *= UNREST_MEMORY
+        for unrest, mean, view in zip(self._unrest, usual.means, self._views, strict=True):
+            known = View(view.planes, view.weights * np.minimum(mean.known, 1), view.seen)
+            unrest += [weighted_errors(planes, known).sum() for planes in (mean.planes, blurred(view.planes))]
+            mean.add(view, LOOKS_REMEMBERED)
+        self.warps.tracker.refer_to(usual)
+        self._measure(self._views)
 
-    def warp(self, context: WarpContext, qp: int) -> Integers:
-        """The present frame's parameters."""
-        missing = self._tracker.parameters - self._reconstruction.warp_parameters
-        steps, table_indexes = warp_steps(qp, len(missing)), context.table_indexes()
-        self._yielding = 2 ** (max(qp - float(np.interp(self._cost.bitrate, *COARSE_QPS)), 0) / 2)
-        thrift = max(self._warp_bits / (WARP_SHARE * self._cost.bits), 1) ** 3
-        values, tables = np.zeros(len(missing), np.int64), self._model.geometry_tables
-        for layer, group in ((LayerName.BACKGROUND, slice(CAMERA)), (LayerName.PERSON, slice(CAMERA, None))):
-            wanted, scale = missing[group] / steps[group], np.outer(steps[group], steps[group])
-            curvature = self._tracker.curvatures[layer] * scale / self.worth(layer).lambda_(WARP_FRAMES / thrift)
-            # A camera at rest must stay exactly so, or the wall would shimmer.
-            if layer == LayerName.PERSON or wanted @ curvature @ wanted > CAMERA_BITS / (1 + context.camera_moved):
-                values[group] = round_parameters(wanted, curvature, table_indexes[group], tables, 1.0)
-        bits = float(tables.costs[0, table_indexes, CLASSES[np.abs(values)]].sum()) * values.any()
-        self._warp_bits += (bits - self._warp_bits) / self._cost.fps
-        return values
-
-    def patches(self, layers: Layers, frames: float, bit_budget: float) -> list[LayerUpdate]:
+    def _patches(self, layers: Layers, frames: float, bit_budget: float) -> list[LayerUpdate]:
         """Those that are worth their bits over so many frames."""
         patches, predictor = [], surround_tools(self._model)[1]
-        for layer, view in zip(LayerName, self.views, strict=True):
-            worth, planes = self.worth(layer), layers.planes(layer)
+        for layer, view, worth in zip(LayerName, self._views, self.worths, strict=False):
+            if self._patch_bits < MIN_PATCH_BITS:
+                break
+            planes = layers.planes(layer)
             view = View(view.planes, view.weights * (1 + WRONG_WEIGHT * wrongness(planes, view)), view.seen)
-            if self._patch_bits < MIN_PATCH_BITS or not is_promising(planes, view, worth.lambda_(frames)):
+            if not is_promising(planes, view, worth.lambda_(frames)):
                 continue
             qp, bit_budget = worth.qp(frames), min(bit_budget, self._patch_bits)
             search = UpdateSearch(layer, planes, view, qp, PATCH_CELL_BITS)
@@ -137,18 +182,20 @@ class LayerEncoder:
                 bit_budget, self._patch_bits = bit_budget - proposal.bits, self._patch_bits - proposal.bits
         return patches
 
-    def _taken(self, source: SourcePicture, vertices: Array) -> tuple[Picture, Floats, Floats]:
-        """The frame at about the layers' scale, its planes, and where the face leaves it uncovered."""
+    def _taken(self, source: SourcePicture, vertices: Array) -> tuple[Picture, SeenFrame]:
+        """The frame at about the layers' scale."""
         picture = source.picture
         if max(picture.shape) not in NATIVE_SIDES:
             scale = LAYER_SCALE / max(picture.shape)
             size = [max(2 * round(side * scale / 2), 8) for side in picture.shape[1::-1]]
             method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
             picture = np.asarray(cv2.resize(picture, size, interpolation=method), np.uint8)
-        return picture, to_planes(picture), 1 - face_cover(self._model, vertices, picture.shape[:2])
+        return picture, SeenFrame(
+            to_planes(picture), 1 - face_cover(self._model, vertices, picture.shape[:2]), vertices
+        )
 
     def _measure(self, views: list[View]) -> None:
-        layers, pace = self._reconstruction.lasting_layers, 0.3 if self._frames else 1
+        layers, pace = self._reconstruction.lasting_layers, 0.4 if self._frames else 1
         assert layers
         for layer, view in zip(LayerName, views, strict=True):
             planes, area = layers.planes(layer), float(view.weights.sum())

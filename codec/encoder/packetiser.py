@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from math import inf
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from ...models.arrays import Array
 from ...models.model import Model
 from ..bitstream.fountain import Piece, code_piece
@@ -19,6 +17,7 @@ from .inter import InterEncoder, InterOptions
 from .packet_plan import PacketPlan
 from .rate_control import RateController, StepController
 from .source import SourcePicture
+from .worth import STARVED, coarseness
 
 if TYPE_CHECKING:
     from ..voice.encoder import VoiceEncoder
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
 TYPE_BITS = 8  # of the dearest frame type
 FULL_SHARE = 0.9  # of the last frame's bits: a packet with less space than this is full
 PIECE_SHARE = 0.5  # of a packet's free space, at most
-STARVED_QPS = ((600, 2400, 9600), (37, 28, 20))  # by rate: beyond it, the frames need the likeness's share
 USUAL_SPEECH, MAX_SPEECH = 0.7, 1.25  # times the voice mode's rate
 HEAD_AGILITY = 0.3
 MOVING_BITS = 22  # about the least that moves a face
@@ -204,7 +202,7 @@ class Packetiser:
     def _write_piece(self, source: SourcePicture | None, number: int, may_grow: bool = True) -> None:
         piece = Piece()
         self._settle()
-        is_coarse = self._step_control.qp > np.interp(self._face_rate, *STARVED_QPS)
+        is_coarse = coarseness(self._step_control.qp, self._face_rate) > STARVED
         is_starved = self._was_held or is_coarse or self._rate.has_backlog(self._charged)
         if self._parts and may_grow and not is_starved:
             space = self._space() - self._plan.frames * self._side_bits

@@ -11,7 +11,8 @@ from ...models.analysis.layer_update import UpdateSearch, weighted_errors
 from ...models.analysis.quantiser import LAMBDA, quantise
 from ...models.arrays import Floats
 from ...models.inter.frame import FaceUpdate, Outline, Part
-from ...models.inter.layers import LayerName, LayerUpdate
+from ...models.inter.habit import Habit
+from ...models.inter.layers import LayerName, LayerUpdate, Plate
 from ..bitstream.intra import QPS
 from ..bitstream.parts import surround_tools
 from ..bitstream.range_coder import RangeEncoder
@@ -26,8 +27,9 @@ REPAIR = 1.3  # what a part's bit costs on a lossy link
 # By the passes so far. At first more than the face's, as its frames then mend less. Later ones chase drift.
 FACE_PART_SHARES = (0.9, 0.8, 0.4)
 PLAIN_FACE_SHARE = 0.45  # frames that build on each other mend much of it anyway
-FIRST_URGENCIES = (20.0, 2.0)  # of the face's first part, and of a layer's
-LAYER_EMPHASIS = ((7, 15), (0.8, 1.7))  # by seconds of life: lasting detail is what makes a call look like video
+FIRST_URGENCIES = (20.0, 2.0)  # of the face's first part, and of a layer's if there is no plate
+# By seconds of life, and then for each layer: lasting detail is what makes a call look like video.
+EMPHASIS_SECONDS, LAYER_EMPHASES = (7, 15), ((0.75, 2.2), (0.7, 4.5))
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
 STALE_SECONDS, STALE_DRIFT = 10.0, 1.0  # without being asked for a part; times a frame's error
@@ -40,6 +42,11 @@ OUTLINE_GAIN = 0.25  # of a misplaced edge's error: the layers have made up for 
 PART_SIZES = ((0.6, (900.0, 2800.0)), (1.6, (2400.0, inf)))
 HALVING_QPS = 3.2  # about halve a part's bits
 RATIO_GROWTH, RATIO_LEFT = 1.25, 0.5  # of an offer's worth: by the next choice at most, and once it has been taken
+PLATE_SIZE = (0.8, (900.0, 4000.0))
+FACE_FIRST_SECONDS = 2.0  # for which a plate waits for the face's first part
+PLATE_LEAD = 3  # qps finer than the intra frame's backdrop, at least
+FIRST_HABIT_SECONDS = 3.0
+HABIT_GAIN, HABIT_BITS = 0.2, 50  # of its gain: frames would mend the rest. And its overhead
 FILTERED_BITS = 400  # a smaller part is not worth a filter's time
 
 Kind = LayerName | type[FaceUpdate]
@@ -47,7 +54,7 @@ Kind = LayerName | type[FaceUpdate]
 
 @dataclass(frozen=True, eq=False)
 class Offer:
-    part: Part
+    part: Outline | FaceUpdate | LayerUpdate
     bits: float
     saved: float  # the bits that its gain is worth
 
@@ -66,6 +73,10 @@ class PartChooser:
         self._passes = Counter[Kind](dict.fromkeys((FaceUpdate, *LayerName), 2 * grown))
         self._hopes: dict[Kind, float] = dict.fromkeys((FaceUpdate, *(LayerName if layers else ())), inf)
         self._lacking, self._face_error = np.zeros_like(reconstruction.likeness.texture), 0.0  # running means
+        self._awaits_plate, self._habit_due = (
+            bool(layers and layers.plates and lossy and not grown),
+            FIRST_HABIT_SECONDS * cost.fps,
+        )
         self._frames = self._due = self._asked = 0
         self._averaged = round(USUAL_SECONDS * cost.fps / 2) if grown else 0
         self.pending: Part | None = None  # chosen, and not yet sent to its end
@@ -97,7 +108,8 @@ class PartChooser:
         if self._frames < self._due:
             return None
         frames = min(LIFE[0] + self._frames / fps, LIFE[1], seconds_left) * fps / (REPAIR if self._lossy else 1)
-        if not (part := self._best(frames, 8 * max_bytes - 8)):
+        max_bits = 8 * max_bytes - 8
+        if not (part := self._plate(frames, max_bits) or self._habit(frames, max_bits) or self._best(frames, max_bits)):
             self._due = self._frames + round(REST_SECONDS * fps) * bool(self._frames)
             return None
         self._reconstruction.part_syntax.code(writer := RangeEncoder(), part)
@@ -106,16 +118,57 @@ class PartChooser:
         self.pending = part
         return payload
 
+    def _plate(self, frames: float, max_bits: float) -> Plate | None:
+        """The surround's first part on a lossy link, unless the base's backdrop is about as good."""
+        layers = self._layers
+        if not layers or not layers.plates or not self._awaits_plate or not any(map(layers.is_calm, LayerName)):
+            return None
+        if not self._passes[FaceUpdate] and self._frames < FACE_FIRST_SECONDS * self._cost.fps:
+            return None
+        self._awaits_plate = False
+        most = min(max_bits, max(self._cost.bitrate * PLATE_SIZE[0], PLATE_SIZE[1][0]), PLATE_SIZE[1][1])
+        plate = layers.plates.of_usual(layers.usual, layers.worths, self._emphasised(LayerName.PERSON, frames), most)
+        if plate.qp > self._reconstruction.intra.backdrop_qp - PLATE_LEAD:
+            return None
+        self._passes.update(LayerName)
+        return plate
+
+    def _habit(self, frames: float, max_bits: float) -> Habit | None:
+        """Whenever what it is learnt from has doubled."""
+        layers = self._layers
+        if (
+            not layers
+            or (fit := layers.warps.habit_fit).frames < self._habit_due
+            or not layers.is_calm(LayerName.PERSON)
+        ):
+            return None
+        self._habit_due = 2 * fit.frames
+        lambda_ = layers.worths[LayerName.PERSON].lambda_(min(frames, 2 * fit.frames) * HABIT_GAIN)
+        proposal = fit.propose(self._reconstruction.habit, self._model.geometry_tables, lambda_)
+        return (
+            proposal.habit if MIN_WORTH * proposal.bits < min(proposal.gain / lambda_ - HABIT_BITS, max_bits) else None
+        )
+
+    def _may_grow(self, kind: Kind) -> bool:
+        if not isinstance(kind, LayerName):
+            return True
+        return bool(self._layers and self._layers.is_calm(kind)) and not self._awaits_plate
+
+    def _emphasised(self, layer: LayerName, frames: float) -> float:
+        return frames * float(np.interp(frames / self._cost.fps, EMPHASIS_SECONDS, LAYER_EMPHASES[layer]))
+
     def _best(self, frames: float, max_bits: float) -> Part | None:
         trust = self._averaged / (self._averaged + DOUBT_SECONDS * self._cost.fps)
         lacking = self._lacking * np.float32(trust)
-        best = self._outline(frames)
+        best = self._outline(frames) if self._may_grow(LayerName.PERSON) else None
         if best and (best.ratio < MIN_WORTH or best.bits > max_bits):
             best = None
         to_beat = best.ratio if best else 0.0
         for kind in sorted(self._hopes, key=lambda kind: -self._hopes[kind]):
             urgency = self._urgency(kind)
-            if self._hopes[kind] * urgency > to_beat:  # a search is spared if it is unlikely to win
+            if self._hopes[kind] * urgency > to_beat and self._may_grow(
+                kind
+            ):  # a search is spared if it is unlikely to win
                 offer = (
                     self._layer(kind, frames, max_bits)
                     if isinstance(kind, LayerName)
@@ -167,8 +220,8 @@ class PartChooser:
     def _layer(self, layer: LayerName, frames: float, max_bits: float) -> Offer:
         layers = self._layers
         assert layers and self._reconstruction.lasting_layers
-        frames *= float(np.interp(frames / self._cost.fps, *LAYER_EMPHASIS))
-        worth, earlier = layers.worth(layer), self._reconstruction.part_syntax.earlier[layer]
+        frames = self._emphasised(layer, frames)
+        worth, earlier = layers.worths[layer], self._reconstruction.part_syntax.earlier[layer]
         planes = self._reconstruction.lasting_layers.planes(layer)
         search = UpdateSearch(layer, planes, layers.usual.usual(layer), worth.qp(frames) + 4, CELL_BITS)
 
@@ -185,7 +238,7 @@ class PartChooser:
         person, background = usual.means
         missed = (usual.opacity - sent.person[..., 3]) * (person.planes[..., 0] - background.planes[..., 0])
         gain = float(np.vdot(missed * missed, np.minimum(person.known, 1))) * OUTLINE_GAIN
-        saved = gain / self._layers.worth(LayerName.PERSON).lambda_(frames) if sent.has_outline else inf
+        saved = gain / self._layers.worths[LayerName.PERSON].lambda_(frames) if sent.has_outline else inf
         return Offer(Outline(usual.outline), len(usual.outline) * CORNER_BITS, saved)
 
     def _fitting(self, kind: Kind, offer: Callable[[int], Offer], qp: int, max_bits: float) -> Offer:

@@ -11,6 +11,7 @@ OCTAVES_PER_QP = 0.25  # of bits
 KEPT_SHARE = 0.35  # of a frame's bits, kept for each of a clip's last frames so that they still move
 CLOSING_BITS = 40
 AGILITY = 0.12
+STEADINESS = 1.0  # qps by which the one in use may miss
 MIN_QP, MAX_QP = 0, 43
 
 
@@ -97,7 +98,7 @@ class StepController:
     def choose(self, fair: float) -> int:
         if self._effort is not None:
             miss = log2(self._effort / max(fair, 1)) / OCTAVES_PER_QP - self.qp
-            if abs(miss) > 0.6:
+            if abs(miss) > STEADINESS:
                 move = 1 if abs(miss) < 6 else 3
                 self.qp = min(max(self.qp + (move if miss > 0 else -move), MIN_QP), MAX_QP)
         return self.qp

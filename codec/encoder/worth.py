@@ -3,14 +3,25 @@
 from dataclasses import dataclass
 from math import log, log2
 
+import numpy as np
+
 from ...models.analysis.quantiser import LAMBDA
 from ..bitstream.intra import QPS
 
 FACE_SHARE = 0.65
+LAYER_SHARES = (0.45, 0.25)  # the background counts for more than in a score of decibels: it is most of what shows
+UNSEEN_ERROR = 6.0  # squared, per pixel of a layer
+COARSE_QPS = ((600, 2400, 9600), (34, 25, 17))  # of the face, by rate
+STARVED = 2.9
 DOUBLING = 2.1  # decibels that a face gains when its frames' bits double
 FEW_BITS, MANY_BITS = 10, 800  # in a frame: toward either, it gains less
 FIRST_SHARE = 0.55  # of the rate: a guess at what the face's frames get
 COST_SECONDS = 2.0
+
+
+def coarseness(qp: int, bitrate: float) -> float:
+    """1 while frames at this qp can spare bits for the surround. Past `STARVED` they need the likeness's share too."""
+    return float(2 ** max((qp - np.interp(bitrate, *COARSE_QPS)) / 2, 0))
 
 
 class FrameCost:

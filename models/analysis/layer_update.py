@@ -18,7 +18,7 @@ from .usual_surround import View
 WRONG = (18.0, 36.0)  # levels
 HEADER_BITS = 8
 PROMISING_BITS = 30
-_PLANE_WEIGHTS = PLANE_GAINS.reshape(1, 3) ** 2
+PLANE_WEIGHTS = PLANE_GAINS.reshape(1, 3) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Proposal:
 
 def weighted_errors(planes: Floats, view: View) -> Floats:
     error = view.planes - planes
-    return np.asarray(cv2.transform(error * error, _PLANE_WEIGHTS) * view.weights, np.float32)
+    return np.asarray(cv2.transform(error * error, PLANE_WEIGHTS) * view.weights, np.float32)
 
 
 def wrongness(planes: Floats, view: View) -> Floats:
@@ -40,7 +40,7 @@ def wrongness(planes: Floats, view: View) -> Floats:
         for part in (view.planes - planes, np.minimum(view.weights, 1))
     )
     broad = cv2.blur(weighted(error, seen), (3, 3))
-    levels = np.sqrt(cv2.transform(broad * broad, _PLANE_WEIGHTS))
+    levels = np.sqrt(cv2.transform(broad * broad, PLANE_WEIGHTS))
     return np.asarray(cv2.resize(np.clip((levels - WRONG[0]) / (WRONG[1] - WRONG[0]), 0, 1), LAYER_SHAPE), np.float32)
 
 
@@ -49,7 +49,7 @@ def is_promising(planes: Floats, view: View, lambda_: float) -> bool:
     error, weights = (
         cv2.resize(part, (32, 32), interpolation=cv2.INTER_AREA) for part in (view.planes - planes, view.weights)
     )
-    energies = cv2.transform(error * error, _PLANE_WEIGHTS) * weights * (view.weights.size / 32**2)
+    energies = cv2.transform(error * error, PLANE_WEIGHTS) * weights * (view.weights.size / 32**2)
     return bool(np.maximum(energies - 4 * lambda_, 0).sum() > PROMISING_BITS * lambda_)
 
 

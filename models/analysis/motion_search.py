@@ -9,12 +9,12 @@ from ..appearance.shape import similarity, to_points
 from ..arrays import Floats
 from ..entropy.context_model import step_size
 from ..inter.animation import Animation
-from ..inter.context import InterContext
+from ..inter.context import InterContext, bustle_of, flag_bits
 from ..inter.frame import BLEND_STRENGTHS, InterFrame, ReferenceBlend, motion_qp
 from .fitting import Fit, Pull, expectation, fit_geometry, match_points
 from .kernels import blend_sums
-from .quantiser import CLASSES, quantise
-from .rounding import round_parameters
+from .quantiser import quantise
+from .rounding import round_adaptive
 from .sampling import sampler_of
 from .subject import Subject, wanted_vector
 
@@ -60,22 +60,30 @@ class MotionSearch:
         self._matched, self._fitted = matched, fit.parameters
         return fit
 
-    def propose(self, animation: Animation, context: InterContext, subject: Subject, fit: Fit, qp: int) -> Candidate:
-        layer, table_indexes = animation.model.inter_layer, context.motion_table_indexes(qp)
+    def propose(
+        self, animation: Animation, context: InterContext, subject: Subject, fit: Fit, qp: int, thrift: float = 1
+    ) -> Candidate:
+        """`thrift` is how much dearer than usual a bit is in this frame's texture."""
+        layer, order = animation.model.inter_layer, context.motion_order
         missing = (fit.parameters - animation.expected_parameters()) / step_size(motion_qp(qp))
-        motion = round_parameters(missing, fit.curvature, table_indexes, self._tables, MOTION_LAMBDA)
-        bits = float(self._tables.costs[0, table_indexes, CLASSES[np.abs(motion)]].sum())
+        motion, curvature = np.zeros(len(order), np.int64), fit.curvature[order][:, order]
+        motion[order], bits = round_adaptive(
+            missing[order], curvature, context.motion_sizes(qp)[order], self._tables, MOTION_LAMBDA
+        )
 
         vertices = animation.geometry.vertices(animation.moved(qp, motion))
         wanted = wanted_vector(self._frame, layer.canvas, subject, vertices, animation.texture)
         blends, texture = choose_blends(animation, wanted, qp, MAX_BLENDS)
         for count in context.frame_counts(qp):
             coefficients = layer.measure(wanted - texture, count)
-            residual = quantise(layer.context_model, coefficients, qp, LAMBDA, context.features(qp, motion, count))
+            residual = quantise(
+                layer.context_model, coefficients, qp, LAMBDA * thrift, context.features(qp, motion, count)
+            )
             if np.count_nonzero(residual.values[count // 2 :]) < LIVELY_TAIL:
                 break
         inter = InterFrame(qp, motion, blends)
-        if residual.gain > LAMBDA * step_size(qp) ** 2 * residual.bits:
+        price = LAMBDA * thrift * step_size(qp) ** 2 * (residual.bits + flag_bits(bustle_of(motion).texture))
+        if residual.gain > max(price, 0):
             inter.texture, inter.texture_tables, bits = residual.values, residual.tables, bits + residual.bits
         return Candidate(inter, bits + len(blends) * _blend_bits(animation), wanted, coefficients)
 

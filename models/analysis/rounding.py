@@ -3,12 +3,14 @@
 import numpy as np
 
 from ..arrays import Array, Floats, Integers
-from ..entropy.context_model import LARGEST, Tables
+from ..entropy.adaptation import adapted_tables
+from ..entropy.context_model import LARGEST, Tables, table_index
 from .compiling import compiled
 from .quantiser import CLASSES
 
 LAMBDA = 0.2  # squared steps of error that one bit is worth
 SURVIVORS = 8
+PASSES = 2
 
 
 def round_parameters(
@@ -22,6 +24,17 @@ def round_parameters(
     stiff = curvature + np.diag(stiffness + 1e-9)
     factor = np.linalg.cholesky(stiff[::-1, ::-1]).T[::-1, ::-1].copy()  # lower triangular; factor.T @ factor = stiff
     return _search(np.linalg.solve(stiff, curvature @ wanted), factor, stiffness, costs * lambda_, CLASSES)
+
+
+def round_adaptive(
+    wanted: Floats, curvature: Floats, sizes: Integers, tables: Tables, lambda_: float
+) -> tuple[Integers, float]:
+    """The same under tables that adapt, and the bits. A first rounding shows about where they will go."""
+    table_indexes = table_index(sizes)
+    for _ in range(PASSES):
+        values = round_parameters(wanted, curvature, table_indexes, tables, lambda_)
+        table_indexes = np.array(adapted_tables(sizes, values))
+    return values, float(tables.costs[0, table_indexes, CLASSES[np.abs(values)]].sum())
 
 
 @compiled(nogil=True)

@@ -1,5 +1,6 @@
 """Finding the camera's movement and the head warp's parameters, by Gauss-Newton on a half-size picture."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 
 import cv2
@@ -19,6 +20,7 @@ from ..inter.head_warp import (
     camera_of,
     pixel_places,
 )
+from ..inter.layers import Layers
 from .fitting import Fit
 from .usual_surround import SHOULDERS, UsualSurround, head_zone
 
@@ -31,45 +33,80 @@ WORSE = 1.1  # a round that raises the cost by more is undone
 SETTLED = 0.15  # pixels
 
 
-class SurroundTracker:
-    """Follows the frames against the encoder's own sharp means, and not against the layers as sent."""
+@dataclass(frozen=True, eq=False)
+class SeenFrame:
+    planes: Floats
+    uncovered: Floats  # 0 under the face
+    vertices: Array
 
-    def __init__(self, model: HeadWarp, first_points: Array) -> None:
-        self._model, self._first_points, self._points = model, first_points, first_points
-        self.parameters: Floats = np.zeros(model.count)
-        self.curvatures: tuple[Floats, Floats] = np.eye(len(model.modes)), np.eye(CAMERA)  # of each layer's error
+
+class SurroundTracker:
+    """The camera is followed against the encoder's own sharp background. The warp's modes are fitted to the layers as
+    sent, since that is what shows."""
+
+    def __init__(self, model: HeadWarp, vertices: Array) -> None:
+        self._model, self._vertices = model, vertices
+        self.camera = Fit(np.zeros(CAMERA), np.eye(CAMERA))
         self._camera_speed: Floats = np.zeros(CAMERA)
-        self._references: tuple[Floats, list[Floats]] | None = None
+        self._usual: tuple[Floats, list[Floats]] | None = None
 
     def refer_to(self, usual: UsualSurround) -> None:
         person, background = ([mean.planes[..., 0], np.minimum(mean.known * 2, 1)] for mean in usual.means)
-        self._references = (
-            np.asarray(cv2.GaussianBlur(cv2.merge([person[0], usual.opacity, person[1], person[1]]), (3, 3), 0)),
-            [np.asarray(cv2.GaussianBlur(plane, (3, 3), 0)) for plane in background],
+        self._usual = (
+            _smooth(cv2.merge([person[0], usual.opacity, person[1], person[1]])),
+            [_smooth(plane) for plane in background],
         )
 
-    def warp(self, points: Array) -> Warp:
-        return self._model.warp(self._first_points, points, self.parameters)
-
-    def fit(self, planes: Floats, uncovered: Floats, points: Array) -> None:
-        before, self._points = self._points, points
-        if not self._references:
+    def take(self, frame: SeenFrame, layers: Layers, modes: Floats) -> None:
+        """The next frame: find its camera. The layers and their modes say about where the person is."""
+        before, vertices, camera = self._vertices, frame.vertices, self.camera.parameters
+        self._vertices = vertices
+        self._luma, uncovered = half_size(cv2.extractChannel(frame.planes, 0)), half_size(frame.uncovered)
+        warp, shape = self.warp(layers, camera, modes), self._luma.shape
+        self._weights = uncovered * (SHOULDERS + (1 - SHOULDERS) * head_zone(warp, shape))
+        if not self._usual:
             return
-        (person, background), camera = self._references, self.parameters[:CAMERA].copy()
-        luma, uncovered = half_size(cv2.extractChannel(planes, 0)), half_size(uncovered)
-        warp, shape = self.warp(points), luma.shape
-        opacity = resample(person, warp.to_person(shape), cv2.INTER_LINEAR)[..., 1]
+        opacity = resample(_references(layers)[0], warp.to_person(shape), cv2.INTER_LINEAR)[..., 1]
         starts = [camera, *([camera + self._camera_speed] if np.abs(self._camera_speed).max() > SETTLED else [])]
-        if abs(points.mean() - before.mean()) > JUMP:
-            starts.append(_carried(camera, points, before))
+        if abs(vertices.mean() - before.mean()) > JUMP:
+            starts.append(_carried(camera, vertices, before))
         weights = uncovered * (1 - cv2.dilate(opacity, np.ones((5, 5), np.uint8)))
-        found = fit_camera(luma, weights, background, starts)
-        self._camera_speed, self.parameters[:CAMERA] = found.parameters - camera, found.parameters
-        behind = affine(background[0], _to_background(found.parameters, shape), shape, cv2.INTER_LINEAR)
-        weights = uncovered * (SHOULDERS + (1 - SHOULDERS) * head_zone(warp, shape))
-        modes = fit_modes(self._model, luma, weights, person, behind, (self._first_points, points), self.parameters)
-        self.parameters[CAMERA:] = modes.parameters
-        self.curvatures = modes.curvature * 4, found.curvature * 4  # four pixels to each of these
+        found = fit_camera(self._luma, weights, self._usual[1], starts)
+        self._camera_speed, self.camera = found.parameters - camera, _at_full_size(found)
+
+    def fit_sent(self, layers: Layers, camera: Floats, start: Floats) -> Fit:
+        """The modes under which these layers come nearest to the frame."""
+        return self._fit(layers, *_references(layers), camera, start)
+
+    def sharp_warp(self, layers: Layers, start: Floats) -> Warp:
+        """The one that lays the frame on the means. It starts from what is sent, so they cannot drift from that."""
+        camera, usual = self.camera.parameters, self._usual
+        return self.warp(
+            layers, camera, self._fit(layers, usual[0], usual[1][0], camera, start).parameters if usual else start
+        )
+
+    def warp(self, layers: Layers, camera: Floats, modes: Floats) -> Warp:
+        return self._model.warp(layers.vertices, self._vertices, np.concatenate([camera, modes]))
+
+    def _fit(self, layers: Layers, person: Floats, background: Floats, camera: Floats, start: Floats) -> Fit:
+        shape, vertices, start = self._luma.shape, (layers.vertices, self._vertices), np.concatenate([camera, start])
+        behind = affine(background, camera_of(camera).to_background(shape), shape, cv2.INTER_LINEAR)
+        return _at_full_size(fit_modes(self._model, self._luma, self._weights, person, behind, vertices, start))
+
+
+def _at_full_size(fit: Fit) -> Fit:
+    return Fit(fit.parameters, fit.curvature * 4)
+
+
+@lru_cache(maxsize=2)
+def _references(layers: Layers) -> tuple[Floats, Floats]:
+    luma, opacity = (cv2.extractChannel(layers.person, plane) for plane in (0, 3))
+    known = np.ones_like(luma)
+    return _smooth(cv2.merge([luma, opacity, known, known])), _smooth(cv2.extractChannel(layers.background, 0))
+
+
+def _smooth(planes: Array) -> Floats:
+    return np.asarray(cv2.GaussianBlur(planes, (3, 3), 0), np.float32)
 
 
 def _carried(camera: Floats, points: Array, before: Array) -> Floats:
@@ -77,10 +114,6 @@ def _carried(camera: Floats, points: Array, before: Array) -> Floats:
     (turn, shift), (further, more) = camera_of(camera), similarity(to_points(points), to_points(before))
     turn, shift = turn * further.item(), turn * more.item() + shift
     return np.asarray(np.array([np.log(abs(turn)), np.angle(turn), shift.real, shift.imag]) / CAMERA_UNITS)
-
-
-def _to_background(camera: Floats, shape: tuple[int, int]) -> Floats:
-    return Warp(*camera_of(camera), 0, 1, camera).to_background(shape)
 
 
 def half_size(planes: Array) -> Floats:
@@ -93,7 +126,7 @@ def fit_camera(luma: Floats, weights: Floats, background: list[Floats], starts: 
     points = (pixel_places(shape).view(np.complex64)[..., 0] - complex(shape[1] - 1, shape[0] - 1) / 2) / max(shape)
 
     def compared(parameters: Floats) -> tuple[float, Array, Array, Array]:
-        matrix = _to_background(parameters, shape)
+        matrix = camera_of(parameters).to_background(shape)
         seen, known = (affine(plane, matrix, shape, cv2.INTER_LINEAR) for plane in background)
         error = luma - seen
         trust = weights * known / (1 + (error / OUTLIER) ** 2)
@@ -125,12 +158,12 @@ def fit_modes(
     weights: Floats,
     person: Floats,
     behind: Floats,
-    points: tuple[Array, Array],
+    vertices: tuple[Array, Array],
     start: Floats,
 ) -> Fit:
     """`person` is the layer's luma, its opacity and how well it is known; `behind` is the background in this frame.
 
-    `points` are the face's, first and now. `start` holds the camera's parameters too, which stay as they are.
+    `vertices` are the face's, in the layer and now. `start` holds the camera's parameters too, which stay as they are.
     """
     shape, count = luma.shape, len(model.modes)
     modes, behind_slopes = _planar_modes(model), _slopes(behind)
@@ -138,7 +171,7 @@ def fit_modes(
     stiffness = stds_of(model.sizes) ** -2.0
 
     def compared(parameters: Floats) -> tuple[float, Warp, Array, Array, Array, Array]:
-        warp = model.warp(*points, parameters)
+        warp = model.warp(*vertices, parameters)
         front, opacity, known = cv2.split(resample(person, warp.to_person(shape), cv2.INTER_LINEAR))[:3]
         added = opacity * (front - behind)
         error = luma - behind - added

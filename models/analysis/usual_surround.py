@@ -7,7 +7,7 @@ import numpy as np
 
 from ..appearance.frame import resample
 from ..arrays import Array, Floats, Integers
-from ..inter.head_warp import HEAD_REACH, LAYER_SHAPE, LAYER_SIDE, Warp, affine, pixel_places
+from ..inter.head_warp import HEAD_REACH, LAYER_SHAPE, LAYER_SIDE, Camera, Warp, pixel_places, to_layer
 from ..inter.layers import LayerName, Layers, opacity_of
 
 SHOULDERS = 0.3  # how much a pixel of them matters, against one of the head
@@ -16,6 +16,7 @@ RIM = 3.0  # and one of the background beside the head, against any other
 SURPRISE = 25.0  # levels of luma; a place that is this far from its mean soon forgets it
 OUTLINE_GROWTH = 1.0  # pixels: a fringe of wall on the person shows less than a clipped ear
 MASK_MEMORY = 0.75
+FARTHEST_FLOW = 6.0  # pixels
 BELIEVED = 2.0  # frames
 
 
@@ -35,6 +36,9 @@ class RunningMean:
 
     def add(self, view: View, memory: float) -> None:
         planes, weights, seen = view.planes, view.weights, view.seen
+        if self._count:
+            places = self._places_in(view)
+            planes, seen = resample(planes, places), resample(seen, places, cv2.INTER_LINEAR)
         missed = cv2.blur(np.abs(planes[..., 0] - self.planes[..., 0]) * seen, (9, 9)) / SURPRISE
         self.known *= (1 - seen * np.float32(1 / memory)) / (1 + np.square(np.square(missed)))
         self.planes = np.asarray(cv2.blendLinear(self.planes, planes, self.known + 1e-2, seen), np.float32)
@@ -42,10 +46,27 @@ class RunningMean:
         self._count = min(self._count + 1, memory)
         self.weights += (weights - self.weights) / np.float32(self._count)
 
+    def _places_in(self, view: View) -> Floats:
+        """By dense optical flow. What the warp leaves out of line would blur the mean, and keep it from settling."""
+        own = cv2.extractChannel(self.planes, 0)
+        other = own + (cv2.extractChannel(view.planes, 0) - own) * np.minimum(np.minimum(view.seen, self.known), 1)
+        finder = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        finder.setFinestScale(1)
+        finder.setVariationalRefinementIterations(0)
+        flow = finder.calc(
+            cv2.convertScaleAbs(own), cv2.convertScaleAbs(other), np.zeros((*LAYER_SHAPE, 2), np.float32)
+        )
+        return np.asarray(flow.clip(-FARTHEST_FLOW, FARTHEST_FLOW) + pixel_places(LAYER_SHAPE))
+
 
 class UsualSurround:
     def __init__(self, layers: Layers) -> None:
         self.means = [RunningMean(layers.planes(layer)) for layer in LayerName]
+        self.start_person(layers)
+
+    def start_person(self, layers: Layers) -> None:
+        """Afresh, since their layer shows another pose now."""
+        self.means[LayerName.PERSON] = RunningMean(layers.planes(LayerName.PERSON))
         self.opacity: Floats = np.ascontiguousarray(layers.person[..., 3])
         self._mask: Array = self.opacity
         self._mask_known = np.zeros(LAYER_SHAPE, np.float32)
@@ -53,15 +74,10 @@ class UsualSurround:
 
     def believe(self, shape: tuple[int, int]) -> None:
         """Take an earlier call's layers for true, as far as a picture of this height and width reaches."""
-        back = cv2.invertAffineTransform(Warp(1, 0, 0, 1, self.opacity).to_background(shape))
-        inside = cv2.warpAffine(np.ones(shape, np.float32), back, LAYER_SHAPE, flags=cv2.WARP_INVERSE_MAP)
+        inside = to_layer(np.ones(shape, np.float32), Camera(), cv2.BORDER_CONSTANT, cv2.INTER_NEAREST)
         self.means[LayerName.PERSON].known += inside * BELIEVED
         self.means[LayerName.BACKGROUND].known += inside * (1 - self.opacity) * BELIEVED
         self._mask_known += inside * BELIEVED
-
-    def add(self, views: list[View], memory: float) -> None:
-        for mean, view in zip(self.means, views, strict=True):
-            mean.add(view, memory)
 
     def add_mask(self, person: Floats, warp: Warp, tolerance: float) -> None:
         """`person` is the segmenter's map of a frame. The outline strays from the mean by `tolerance` pixels."""
@@ -80,16 +96,14 @@ class UsualSurround:
         head = head_zone(warp, shape)
         clear = np.minimum(uncovered, 1 - opacity)
         rim = 1 + (RIM - 1) * head * np.minimum(cv2.blur(opacity, (9, 9)) * 4, 1)
-        places, back = warp.from_person(shape), cv2.invertAffineTransform(warp.to_background(shape))
+        places = warp.from_person(shape)
         care = SHOULDERS + (1 - SHOULDERS) * head + SEAM * (1 - cv2.blur(uncovered, (13, 13)))
         person = cv2.merge([uncovered, uncovered * opacity * opacity * care])
         background = cv2.merge([cv2.erode(clear * clear, np.ones((3, 3), np.uint8)), clear * clear * rim])
         seen, weights = cv2.split(cv2.remap(person, places, None, cv2.INTER_LINEAR))
         views = [View(resample(planes, places), weights, seen)]
-        seen, weights = cv2.split(
-            cv2.warpAffine(background, back, LAYER_SHAPE, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        )
-        return [*views, View(affine(planes, back, LAYER_SHAPE), weights, seen)]
+        seen, weights = cv2.split(to_layer(background, warp.camera, cv2.BORDER_CONSTANT, cv2.INTER_LINEAR))
+        return [*views, View(to_layer(planes, warp.camera), weights, seen)]
 
     def usual(self, layer: LayerName) -> View:
         mean = self.means[layer]

@@ -12,6 +12,8 @@ from ..model import Model
 from .frame import BLEND_STRENGTHS, FIXED_REFERENCES, MAX_REFERENCES, InterFrame, ReferenceBlend, motion_qp
 
 BLUR = np.array([1, 4, 6, 4, 1], np.float32) / 16  # takes out detail that has gone stale, or that motion has smeared
+RETURN = 0.15  # of the way to its rest, that an expression is expected to go in a frame
+REST_FRAMES = 20  # over which that rest is averaged
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Animation:
         self.parameters: Floats = np.zeros(self.geometry.count)
         self.parameters[-POSE:] = self.geometry.pose_parameters(*likeness.pose)
         self.texture = likeness.texture
-        self._speed: Floats | None = None
+        self._speed, self._rest, self._age = np.zeros(self.geometry.count), self.parameters[:-POSE], 0
         self._reference_buffer = np.empty((MAX_REFERENCES, *self.texture.shape), np.float32)
         self._reference_buffer[:FIXED_REFERENCES], self._stored = (self.texture, self._blurred()), 0
 
@@ -47,7 +49,9 @@ class Animation:
         return self._reference_buffer[: FIXED_REFERENCES + self._stored]
 
     def expected_parameters(self) -> Floats:
-        return self.parameters if self._speed is None else self.parameters + self.motion.momentum * self._speed
+        expected = self.parameters + self.motion.momentum * self._speed
+        expected[:-POSE] += RETURN * (self._rest - self.parameters[:-POSE])
+        return np.asarray(expected)
 
     def moved(self, qp: int, motion: Array) -> Floats:
         return np.asarray(self.expected_parameters() + motion * step_size(motion_qp(qp)))
@@ -59,8 +63,9 @@ class Animation:
     def apply(self, inter: InterFrame) -> None:
         parameters = self.moved(inter.qp, inter.motion)
         # The first change may span any time, so it says nothing of speed.
-        self._speed = parameters * 0 if self._speed is None else parameters - self.parameters
-        self.parameters = parameters
+        self._speed = (parameters - self.parameters) * (self._age > 0)
+        self.parameters, self._age = parameters, self._age + 1
+        self._rest = self._rest + (parameters[:-POSE] - self._rest) / min(self._age + 1, REST_FRAMES)
         for blend in inter.blends:
             self.texture = self.blended(self.texture, blend)
         if len(inter.texture):

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..arrays import Floats, Integers
-from .head_warp import CAMERA
-from .layers import LayerUpdate
+from ..arrays import Integers
+from .habit import Habit
+from .layers import LayerUpdate, Plate
 
 MAX_REFERENCES = 64  # textures that a frame can blend toward
 FIXED_REFERENCES = 2  # the first of them: the likeness's own, and the latest one blurred
@@ -36,6 +36,7 @@ class InterFrame:
     blends: list[ReferenceBlend] = field(default_factory=list)
     texture: Integers = field(default_factory=nothing)  # empty if it stays as it is
     warp: Integers = field(default_factory=nothing)  # the camera, then the head warp's modes; empty with no surround
+    plate: Plate | None = None
     patches: list[LayerUpdate] = field(default_factory=list)
     texture_tables: Integers | None = field(default=None, repr=False)  # the encoder's, which spares finding them again
 
@@ -58,13 +59,13 @@ class Outline:
     corners: Integers  # (corners, 2) of x and y in the person's layer
 
 
-Part = Outline | FaceUpdate | LayerUpdate
+Part = Outline | FaceUpdate | LayerUpdate | Plate | Habit
 
 
 def motion_qp(qp: int) -> int:
     return qp + MOTION_OFFSET
 
 
-def warp_steps(qp: int, count: int) -> Floats:
-    """About in pixels."""
-    return np.where(np.arange(count) < CAMERA, CAMERA_STEP, WARP_STEP * 2 ** ((qp - 20) / 6))
+def warp_step(qp: int) -> float:
+    """Of the head warp's modes, about in pixels."""
+    return float(WARP_STEP * 2 ** ((qp - 20) / 6))

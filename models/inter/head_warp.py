@@ -5,6 +5,7 @@ Points are complex, in units of the picture's longer side from its centre, as th
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -25,6 +26,20 @@ CAMERA_UNITS = np.array([2, 2, 1, 1]) / LAYER_SCALE  # each is about a pixel
 MAX_LOG_ZOOM = 3.0
 
 
+class Camera(NamedTuple):
+    """It takes a picture's point to `turn * point + shift` in the layers."""
+
+    turn: complex = 1
+    shift: complex = 0
+
+    def seen(self, points: Array) -> Array:
+        return self.turn * points + self.shift
+
+    def to_background(self, shape: tuple[int, ...]) -> Floats:
+        """The 2x3 matrix from the pixels of a picture of this height and width to the background's."""
+        return _matrix(shape, self.turn * LAYER_SCALE, self.shift * LAYER_SCALE + LAYER_CENTRE)
+
+
 @dataclass(frozen=True, eq=False)
 class HeadWarp:
     """Flows are in face radii, on the grid, and point from a frame's pixel to its place in the person's layer."""
@@ -43,34 +58,33 @@ class HeadWarp:
     def _basis(self) -> Floats:
         return np.concatenate([self.flows, self.modes], dtype=np.float32).reshape(-1, GRID * GRID * 2)
 
-    def features_of(self, first: Array, points: Array, parameters: Floats) -> Floats:
-        """How the face has moved since `first`, the camera's own movement aside."""
-        turn, shift = camera_of(parameters)
-        seen = turn * points + shift
-        moved = (first - seen) / (radius_of(seen) + 1e-6)
-        return np.asarray(self.features.reshape(len(self.features), -1) @ moved.view(moved.real.dtype))
+    @property
+    def habit_shape(self) -> tuple[int, int]:
+        return len(self.features) + 1, len(self.modes)
 
-    def warp(self, first: Array, points: Array, parameters: Floats) -> "Warp":
-        turn, shift = camera_of(parameters)
-        weights = np.concatenate([self.features_of(first, points, parameters), parameters[CAMERA:]])
+    def features_of(self, first: Array, seen: Array) -> Floats:
+        """How the face's vertices have moved since `first`, the camera's own movement aside; and then a 1."""
+        first, seen = first[: self.features.shape[1]], seen[: self.features.shape[1]]
+        moved = (first - seen) / (radius_of(seen) + 1e-6)
+        return np.append(self.features.reshape(len(self.features), -1) @ moved.view(moved.real.dtype), 1)
+
+    def warp(self, first: Array, vertices: Array, parameters: Floats) -> "Warp":
+        """`first` are the face's vertices in the person's layer, and `vertices` those in the frame."""
+        camera, points = camera_of(parameters), vertices[: self.features.shape[1]]
+        weights = np.concatenate([self.features_of(first, camera.seen(points))[:-1], parameters[CAMERA:]])
         radius = radius_of(points) + 1e-6
-        flow = (weights * (radius * abs(turn) * LAYER_SCALE)).astype(np.float32) @ self._basis
-        return Warp(turn, shift, complex(points.sum() / len(points)), radius, flow.reshape(GRID, GRID, 2))
+        flow = (weights * (radius * abs(camera.turn) * LAYER_SCALE)).astype(np.float32) @ self._basis
+        return Warp(camera, complex(points.sum() / len(points)), radius, flow.reshape(GRID, GRID, 2))
 
 
 @dataclass(frozen=True, eq=False)
 class Warp:
-    """One frame's. The camera takes a point to `turn * point + shift`; the person's layer adds the flow."""
+    """One frame's. The background follows the camera, and the person's layer adds the flow."""
 
-    turn: complex
-    shift: complex
+    camera: Camera
     centre: complex  # of the grid
     radius: float
     flow: Floats  # in layer pixels
-
-    def to_background(self, shape: tuple[int, int]) -> Floats:
-        """The 2x3 matrix from the pixels of a picture of this height and width to the background's."""
-        return _matrix(shape, self.turn * LAYER_SCALE, self.shift * LAYER_SCALE + LAYER_CENTRE)
 
     def to_grid(self, shape: tuple[int, int]) -> Floats:
         scale = GRID / (2 * GRID_REACH * self.radius)
@@ -80,12 +94,15 @@ class Warp:
         """Where each pixel lies in the person's layer, as a map for `cv2.remap`."""
         to_grid = self.to_grid(shape)
         flow = cv2.merge([affine(part, to_grid, shape, cv2.INTER_LINEAR) for part in cv2.split(self.flow)])
-        return np.asarray(flow + cv2.transform(pixel_places(shape), self.to_background(shape)))
+        return np.asarray(flow + cv2.transform(pixel_places(shape), self.camera.to_background(shape)))
 
     def from_person(self, shape: tuple[int, int]) -> Floats:
         """The inverse: where each pixel of the person's layer lies in the picture."""
         coarse, to_grid = LAYER_SIDE // 4, self.to_grid(shape)
-        wanted, back = pixel_places((coarse, coarse)) * 4 + 1.5, cv2.invertAffineTransform(self.to_background(shape))
+        wanted, back = (
+            pixel_places((coarse, coarse)) * 4 + 1.5,
+            cv2.invertAffineTransform(self.camera.to_background(shape)),
+        )
         places = cv2.transform(wanted, back)
         for _ in range(5):
             flow = resample(self.flow, np.asarray(cv2.transform(places, to_grid)), cv2.INTER_LINEAR)
@@ -93,9 +110,9 @@ class Warp:
         return np.asarray(cv2.resize(places, (LAYER_SIDE, LAYER_SIDE)), np.float32)
 
 
-def camera_of(parameters: Floats) -> tuple[complex, complex]:
+def camera_of(parameters: Floats) -> Camera:
     zoom, roll, x, y = parameters[:CAMERA] * CAMERA_UNITS
-    return complex(np.exp(min(max(zoom, -MAX_LOG_ZOOM), MAX_LOG_ZOOM) + 1j * roll)), complex(x, y)
+    return Camera(complex(np.exp(min(max(zoom, -MAX_LOG_ZOOM), MAX_LOG_ZOOM) + 1j * roll)), complex(x, y))
 
 
 def affine(planes: Array, matrix: Array, shape: tuple[int, int], kernel: int = cv2.INTER_CUBIC) -> Floats:
@@ -104,12 +121,20 @@ def affine(planes: Array, matrix: Array, shape: tuple[int, int], kernel: int = c
     return np.asarray(cv2.warpAffine(planes, matrix, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE))
 
 
+def to_layer(
+    planes: Array, camera: Camera, border: int = cv2.BORDER_REPLICATE, kernel: int = cv2.INTER_CUBIC
+) -> Floats:
+    """A picture of this camera, in the background's place."""
+    matrix = camera.to_background(planes.shape[:2])
+    return np.asarray(cv2.warpAffine(planes, matrix, LAYER_SHAPE, flags=kernel, borderMode=border), np.float32)
+
+
 @cache
 def pixel_places(shape: tuple[int, int]) -> Floats:
     return np.ascontiguousarray(np.moveaxis(np.indices(shape, np.float32)[::-1], 0, -1))
 
 
-def _matrix(shape: tuple[int, int], turn: complex, shift: complex) -> Floats:
+def _matrix(shape: tuple[int, ...], turn: complex, shift: complex) -> Floats:
     """From a picture's pixels to `turn * point + shift`."""
     turn /= max(shape)
     shift -= turn * complex(shape[1] - 1, shape[0] - 1) / 2

@@ -13,7 +13,7 @@ from ..appearance.wavelet import synthesise
 from ..appearance.working import over
 from ..arrays import Array, Floats, Integers
 from ..entropy.context_model import step_size
-from .head_warp import LAYER_CENTRE, LAYER_SCALE, LAYER_SHAPE, LAYER_SIDE, Warp, affine, pixel_places
+from .head_warp import LAYER_CENTRE, LAYER_SCALE, LAYER_SHAPE, LAYER_SIDE, Camera, Warp, affine, pixel_places, to_layer
 
 CELLS = 16  # across a layer; each can be softened
 SOFTNESS = 4.0  # pixels of blur
@@ -22,6 +22,7 @@ PLANE_SCALES = np.array([1, 1.25, 1.25], np.float32)  # on top of the wavelet's 
 USUAL_HEAD = (-0.3, 1.75, 2.15)  # in face radii: an ellipse's centre below the face's, and its half width and height
 USUAL_TORSO = (4.2, 3.3, 2.6)
 USUAL_EDGE = 0.5
+PERSON_EDGE = (0.15, 0.6)  # the head filter's beliefs at which the person's layer starts to show, and is opaque
 
 
 class LayerName(IntEnum):
@@ -41,20 +42,48 @@ class LayerUpdate:
 
 
 @dataclass(frozen=True, eq=False)
+class Plate:
+    """The whole surround anew, as a still's backdrop. At few bits that is twice as good as wavelets."""
+
+    qp: int
+    values: Integers
+    keeps_background: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Parted:
+    """An intra frame's picture, or a plate's."""
+
+    planes: Floats
+    face: Floats  # 1 where that covers it
+    person: Floats | None  # how surely each pixel is theirs, if the model can tell
+    vertices: Array  # the face's
+
+
+@dataclass(frozen=True, eq=False)
 class Layers:
     person: Floats  # Y, Cr, Cb and opacity
     background: Floats
-    has_outline: bool = False
+    vertices: Array  # the face's, in the pose that the person's layer shows
+    has_outline: bool = True  # or only the usual head's
     _shown: dict[object, Floats] = field(default_factory=dict)  # the background as last seen, for a camera at rest
 
     def planes(self, layer: LayerName) -> Floats:
         return self.background if layer == LayerName.BACKGROUND else np.asarray(cv2.cvtColor(self.person, _DROP_FOURTH))
 
     def outlined(self, outline: Integers) -> "Layers":
-        """The first outline parts the intra frame's picture anew. Later ones only move the edge."""
+        """In place of the usual head's, it parts the picture anew. Otherwise it only moves the edge."""
         if self.has_outline:
             return replace(self, person=np.dstack([self.person[..., :3], opacity_of(outline)]))
-        return replace(_parted(self.planes(LayerName.PERSON), opacity_of(outline)), has_outline=True)
+        return _parted(self.planes(LayerName.PERSON), opacity_of(outline), self.vertices)
+
+    def plated(self, picture: Parted, camera: Camera, keeps_background: bool) -> "Layers":
+        """With a new picture, which is of this camera."""
+        new = layers_of(picture, camera)
+        if keeps_background:
+            return replace(new, background=self.background, _shown=self._shown)
+        inside = cv2.blur(to_layer(np.ones_like(picture.face), camera, cv2.BORDER_CONSTANT), (9, 9))
+        return replace(new, background=over(new.background, np.clip(3 * inside, 0, 1), self.background))
 
     def updated(self, update: LayerUpdate) -> "Layers":
         planes = self.background if update.layer == LayerName.BACKGROUND else self.person
@@ -77,23 +106,29 @@ class Layers:
         return replace(self, person=planes + cv2.merge([added, np.zeros(LAYER_SHAPE, np.float32)]))
 
     def paint(self, warp: Warp, shape: tuple[int, int]) -> Floats:
-        view = warp.turn, warp.shift, shape
+        view = warp.camera, shape
         if (behind := self._shown.get(view)) is None:
             self._shown.clear()
-            behind = self._shown[view] = affine(self.background, warp.to_background(shape), shape)
+            behind = self._shown[view] = affine(self.background, warp.camera.to_background(shape), shape)
         person = resample(self.person, warp.to_person(shape))
         opacity = np.clip(person[..., 3], 0, 1)
         return over(np.asarray(cv2.cvtColor(person, _DROP_FOURTH)), opacity, behind)
 
 
-def first_layers(planes: Floats, face: Floats, points: Array) -> Layers:
-    """From an intra frame's picture, where its face covers that, and the face's points."""
-    back = cv2.invertAffineTransform(Warp(1, 0, 0, 1, planes).to_background(face.shape))
-    picture = affine(fill(planes, 1 - face), back, LAYER_SHAPE)
+def layers_of(picture: Parted, camera: Camera) -> Layers:
+    known = to_layer(1 - picture.face, camera, cv2.BORDER_CONSTANT, cv2.INTER_LINEAR)
+    planes, vertices = fill(to_layer(picture.planes, camera), known), camera.seen(picture.vertices)
+    if picture.person is None:
+        return replace(_parted(planes, _usual_head(vertices), vertices), has_outline=False)
+    opacity = (np.maximum(picture.person, picture.face) - PERSON_EDGE[0]) / (PERSON_EDGE[1] - PERSON_EDGE[0])
+    return _parted(planes, np.clip(to_layer(opacity, camera), 0, 1), vertices)
+
+
+def _usual_head(vertices: Array) -> Floats:
     places = pixel_places(LAYER_SHAPE).view(np.complex64)[..., 0]
-    places = ((places - LAYER_CENTRE) / LAYER_SCALE - points.mean()) / (np.std(points) + 1e-6)
+    places = ((places - LAYER_CENTRE) / LAYER_SCALE - vertices.mean()) / (np.std(vertices) + 1e-6)
     distances = [np.hypot(places.real / x, (places.imag - below) / y) for below, x, y in (USUAL_HEAD, USUAL_TORSO)]
-    return _parted(picture, np.clip((1 - np.minimum(*distances)) * 2 / USUAL_EDGE + 0.8, 0, 1).astype(np.float32))
+    return np.asarray(np.clip((1 - np.minimum(*distances)) * 2 / USUAL_EDGE + 0.8, 0, 1), np.float32)
 
 
 def opacity_of(outline: Integers) -> Floats:
@@ -116,10 +151,10 @@ def softened(planes: Floats, cells: Array) -> Floats:
     return np.asarray(cv2.blendLinear(blurred(planes), planes, share, 1 - share), np.float32)
 
 
-def _parted(picture: Floats, opacity: Floats) -> Layers:
+def _parted(picture: Floats, opacity: Floats, vertices: Array) -> Layers:
     """What the person hides is guessed from the background around them."""
     clear: Array = cv2.erode((opacity < 0.1).astype(np.float32), np.ones((5, 5), np.uint8))
-    return Layers(np.dstack([picture, opacity]), fill(picture, clear) if clear.any() else picture)
+    return Layers(np.dstack([picture, opacity]), fill(picture, clear) if clear.any() else picture, vertices)
 
 
 _DROP_FOURTH = cv2.COLOR_RGBA2RGB
