@@ -20,7 +20,8 @@ from .source import SourcePicture
 from .worth import FrameCost
 
 FIRST_QP = 40  # a plain stream's first inter frame has a qp a third of the way from the intra frame's to this
-PLAIN_SURROUND_LEAD = 3  # qps: frames mend a face, and hardly what is around it
+PLAIN_SURROUND_LEAD = 4  # qps: frames mend a face, and hardly what is around it
+UNCOUNTED_BITS = 64  # more than all of a frame's flags and its qp can take
 MENDING_ROOM = 0.7  # of what a frame's budget leaves
 LOSSY_THRIFTS = (0.55, 1.8)  # of a packet's first frame and its last
 PLAIN_THRIFTS = (0.5, 1.3, 0.8, 1.3)  # in turn
@@ -103,6 +104,9 @@ class InterEncoder:
             layers.mend(
                 candidate.inter, context, self._parts.pending, frames_left, (bit_budget - candidate.bits) * MENDING_ROOM
             )
+        is_usual = not candidate.inter.plate and not candidate.inter.patches
+        if is_usual and candidate.bits + (layers.warps.bits if layers else 0) + UNCOUNTED_BITS <= bit_budget:
+            return candidate
         while True:
             self.syntax.code(trial := RangeEncoder(), candidate.inter)
             if trial.bits <= bit_budget:

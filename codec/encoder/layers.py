@@ -6,14 +6,13 @@ import cv2
 import numpy as np
 
 from ...models.analysis.layer_update import UpdateSearch, is_promising, weighted_errors, wrongness
-from ...models.analysis.surround_motion import SeenFrame
-from ...models.analysis.usual_surround import UsualSurround, View
+from ...models.analysis.usual_surround import SeenFrame, UsualSurround, View
 from ...models.arrays import Array, Integers, Picture
 from ...models.colour import to_planes
 from ...models.inter.context import WarpContext
 from ...models.inter.frame import FaceUpdate, InterFrame, Part
 from ...models.inter.head_warp import LAYER_SCALE, camera_of
-from ...models.inter.layers import LayerName, Layers, LayerUpdate, Plate, blurred
+from ...models.inter.layers import LayerName, Layers, LayerUpdate, blurred
 from ...models.tracking.segmenter import segment
 from ..bitstream.intra import QPS
 from ..bitstream.parts import has_plates, surround_tools
@@ -30,13 +29,14 @@ LOOKS_REMEMBERED = 15
 MASK_SECONDS = (1.0, 3.0)  # between runs of the segmenter: at first, and at most
 OUTLINE_TOLERANCES = ((600, 2400), (1.8, 1.1))  # pixels, by bit rate
 WORST_ERROR = 500.0  # per pixel: a layer that is worse is not cared for any less
+STILL_CAMERA = 0.3  # pixels
 UNREST_MEMORY = 0.8
 
 PLATE_SECONDS = 0.25  # of the rate, at most
 PLAIN_PLATE_LIFE = (0.5, 1.2)  # seconds: as long as the layers have lasted, within these
 LOSSY_PATCH_SHARE = 0.06  # of a packet's frames: what a patch's gain counts for, since a part would soon do it for good
-PLAIN_PATCH_SECONDS = 0.2
-PATCH_SHARE, PATCH_BURST = 0.1, 0.3  # of the rate, and seconds of it: a lively head must not starve its own face
+PLAIN_PATCH_SECONDS = 0.15
+PATCH_SHARE, PATCH_BURST = 0.07, 0.3  # of the rate, and seconds of it: a lively head must not starve its own face
 MIN_PATCH_BITS = 100
 MIN_PATCH_WORTH = 1.3  # times its bits'
 PATCH_CELL_BITS = 5.0
@@ -74,6 +74,10 @@ class LayerEncoder:
         errors = np.minimum(self._errors, WORST_ERROR * (self._areas + 1)) + UNSEEN_ERROR * (self._areas + 1)
         return [Worth(share, error, self._cost.bits) for share, error in zip(LAYER_SHARES, errors, strict=True)]
 
+    @property
+    def _is_wrong(self) -> bool:
+        return bool((self._wrong > MAX_RECALLED_WRONG).any())
+
     def is_calm(self, layer: LayerName) -> bool:
         """Whether a sharp layer would serve better than plates do."""
         return not self.plates or bool(self._unrest[layer, 0] <= self._unrest[layer, 1])
@@ -85,7 +89,7 @@ class LayerEncoder:
         self.warps.tracker.refer_to(self.usual)
         for _ in range(RECALL_ROUNDS):
             self.warps.recall(frame)
-        self._measure(self.usual.views(frame.planes, frame.uncovered, self.warps.sharp()))
+        self._measure(self.usual.views(frame, self.warps.sharp()))
         return bool((self._wrong <= MAX_RECALLED_WRONG).all())
 
     def follow(self, source: SourcePicture, vertices: Array, context: WarpContext, restarts: bool) -> None:
@@ -129,22 +133,22 @@ class LayerEncoder:
             inter.warp = self.warp(inter, context)
         elif self._lossy:
             inter.patches = self._patches(layers, frames_left * LOSSY_PATCH_SHARE, bit_budget)
-        elif not isinstance(pending, Plate):
-            layers = layers.updated(pending) if isinstance(pending, LayerUpdate) else layers  # or both would mend it
-            inter.patches = self._patches(layers, PLAIN_PATCH_SECONDS * fps, bit_budget)
+        else:
+            busy = pending.layer if isinstance(pending, LayerUpdate) else None  # or both would mend the same error
+            inter.patches = self._patches(layers, PLAIN_PATCH_SECONDS * fps, bit_budget, busy)
 
     def accept(self, inter: InterFrame) -> None:
         """The frame has been written, and the reconstruction has it."""
         self.warps.accept()
         grant = PATCH_SHARE * self._cost.bitrate / self._cost.fps / coarseness(inter.qp, self._cost.bitrate)
         self._patch_bits = min(self._patch_bits + grant, PATCH_BURST * self._cost.bitrate)
-        if inter.plate or inter.patches:
+        if inter.plate or (inter.patches and self._is_wrong):
             self._last_mended = self._last_look
         if inter.plate and self._looked_at and not self._lossy:
             frame, self._plate_frame = self._looked_at, self._frames
             self.usual.start_person(self.warps.layers)
             self.warps.start_person()
-            person = self.usual.views(frame.planes, frame.uncovered, self.warps.shown(inter))[LayerName.PERSON]
+            person = self.usual.views(frame, self.warps.shown(inter))[LayerName.PERSON]
             self.usual.means[LayerName.PERSON].add(person, LOOKS_REMEMBERED)
             self.warps.tracker.refer_to(self.usual)
 
@@ -154,21 +158,24 @@ class LayerEncoder:
             tolerance = float(np.interp(self._cost.bitrate, *OUTLINE_TOLERANCES))
             usual.add_mask(segment(picture, 1 - frame.uncovered), warp, tolerance)
             self._mask_due = self._frames + round(min(MASK_SECONDS[0] * fps + self._frames / 3, MASK_SECONDS[1] * fps))
-        self._views = usual.views(frame.planes, frame.uncovered, warp)
+        self._views = usual.views(frame, warp)
         self._unrest *= UNREST_MEMORY
-        for unrest, mean, view in zip(self._unrest, usual.means, self._views, strict=True):
+        is_still = np.abs(self.warps.tracker.camera.parameters).max() < STILL_CAMERA
+        for unrest, mean, view, moves in zip(self._unrest, usual.means, self._views, (True, not is_still), strict=True):
             known = View(view.planes, view.weights * np.minimum(mean.known, 1), view.seen)
             unrest += [weighted_errors(planes, known).sum() for planes in (mean.planes, blurred(view.planes))]
-            mean.add(view, LOOKS_REMEMBERED)
+            mean.add(view, LOOKS_REMEMBERED, moves)
         self.warps.tracker.refer_to(usual)
         self._measure(self._views)
 
-    def _patches(self, layers: Layers, frames: float, bit_budget: float) -> list[LayerUpdate]:
+    def _patches(
+        self, layers: Layers, frames: float, bit_budget: float, busy: LayerName | None = None
+    ) -> list[LayerUpdate]:
         """Those that are worth their bits over so many frames."""
         patches, predictor = [], surround_tools(self._model)[1]
         for layer, view, worth in zip(LayerName, self._views, self.worths, strict=False):
-            if self._patch_bits < MIN_PATCH_BITS:
-                break
+            if self._patch_bits < MIN_PATCH_BITS or layer == busy or not self.is_calm(layer):
+                continue
             planes = layers.planes(layer)
             view = View(view.planes, view.weights * (1 + WRONG_WEIGHT * wrongness(planes, view)), view.seen)
             if not is_promising(planes, view, worth.lambda_(frames)):

@@ -29,7 +29,7 @@ FACE_PART_SHARES = (0.9, 0.8, 0.4)
 PLAIN_FACE_SHARE = 0.45  # frames that build on each other mend much of it anyway
 FIRST_URGENCIES = (20.0, 2.0)  # of the face's first part, and of a layer's if there is no plate
 # By seconds of life, and then for each layer: lasting detail is what makes a call look like video.
-EMPHASIS_SECONDS, LAYER_EMPHASES = (7, 15), ((0.75, 2.2), (0.7, 4.5))
+EMPHASIS_SECONDS, LAYER_EMPHASES = (7, 15), ((0.5, 2.2), (0.4, 4.5))
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
 STALE_SECONDS, STALE_DRIFT = 10.0, 1.0  # without being asked for a part; times a frame's error
@@ -47,7 +47,7 @@ FACE_FIRST_SECONDS = 2.0  # for which a plate waits for the face's first part
 PLATE_LEAD = 3  # qps finer than the intra frame's backdrop, at least
 FIRST_HABIT_SECONDS = 3.0
 HABIT_GAIN, HABIT_BITS = 0.2, 50  # of its gain: frames would mend the rest. And its overhead
-FILTERED_BITS = 400  # a smaller part is not worth a filter's time
+FILTERED_BITS, FILTERED_PASSES = 400, 1  # a smaller part is not worth a filter's time, nor a later one of a layer
 
 Kind = LayerName | type[FaceUpdate]
 
@@ -185,7 +185,8 @@ class PartChooser:
         kind = part.layer if isinstance(part, LayerUpdate) else FaceUpdate
         self._passes[kind] += 1
         self._hopes[kind] *= RATIO_LEFT
-        if best.bits < FILTERED_BITS or not (self._lossy or isinstance(part, LayerUpdate)):
+        is_early = self._passes[kind] <= FILTERED_PASSES + self._lossy if isinstance(part, LayerUpdate) else self._lossy
+        if best.bits < FILTERED_BITS or not is_early:
             return part
         errors = [self._error(replace(part, filtered=filtered), lacking) for filtered in (False, True)]
         return replace(part, filtered=errors[1] < errors[0])

@@ -7,8 +7,7 @@ import numpy as np
 
 from ...models.analysis.layer_update import PLANE_WEIGHTS
 from ...models.analysis.plate_search import PlateProposal, PlateSearch
-from ...models.analysis.surround_motion import SeenFrame
-from ...models.analysis.usual_surround import SHOULDERS, UsualSurround, head_zone
+from ...models.analysis.usual_surround import SHOULDERS, SeenFrame, UsualSurround, head_zone
 from ...models.appearance.frame import resample
 from ...models.appearance.working import over
 from ...models.arrays import Array, Floats
@@ -81,7 +80,7 @@ def _zones(frame: SeenFrame, layers: Layers, warp: Warp) -> tuple[Floats, Floats
     """By layer, how much each pixel counts."""
     shape = frame.uncovered.shape
     shown = resample(np.ascontiguousarray(layers.person[..., 3]), warp.to_person(shape), cv2.INTER_LINEAR)
-    opacity, head = cv2.dilate(shown.clip(0, 1), np.ones((9, 9), np.uint8)), head_zone(warp, shape)
+    opacity, head = cv2.dilate(shown.clip(0, 1), np.ones((9, 9), np.uint8)), head_zone(frame.vertices, shape)
     person = np.maximum(head * np.maximum(opacity, STRAY_HEAD), opacity * SHOULDERS)
     return frame.uncovered * person, frame.uncovered * (1 - np.maximum(opacity, head * STRAY_HEAD))
 

@@ -8,7 +8,7 @@ MIN_INTRA_BITS = 8 * BUDGETS[0]
 
 # A plain stream's intra frame.
 INTRA_SECONDS = 2.0  # of the rate: every later frame builds on it
-AMPLE_INTRA = (2000, 0.6)  # bits plus seconds; finer detail than this goes stale before it pays
+AMPLE_INTRA = (2400, 0.6)  # bits plus seconds; finer detail than this goes stale before it pays
 MIN_INTRA_SECONDS = 0.5  # a new person waits until this much can be spent on them
 CLIP_SHARE = 0.3  # of a short clip, at most
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...models.analysis.landmark_search import find_landmarks
 from ...models.analysis.subject import Subject, cut_portrait, take_subject
 from ...models.analysis.surround import Surround, cut_out, take_surround
-from ...models.appearance.layout import TRACKER_POINTS, mesh_points, outline_mask
+from ...models.appearance.layout import MESH, TRACKER_POINTS, mesh_points, outline_mask
 from ...models.appearance.shape import to_points
 from ...models.appearance.working import WORKING_SIDE, working_places, working_shape
 from ...models.arrays import Array, Floats, Picture
@@ -90,9 +90,10 @@ def check_picture(picture: Picture) -> None:
 
 def own_landmarks(model: Model, picture: Picture, landmarks: Floats) -> Floats:
     """The tracker's landmarks, or the model's own if it was built with another layout."""
-    if len(mesh_points(landmarks)) == model.frame.points and (len(landmarks) != TRACKER_POINTS or not model.extras):
+    is_trackers = len(landmarks) == TRACKER_POINTS
+    if (len(MESH) if is_trackers else len(landmarks)) == model.frame.points and not (is_trackers and model.extras):
         return landmarks
-    if len(landmarks) == TRACKER_POINTS:
+    if is_trackers:
         landmarks = find_landmarks(model, picture, landmarks)
     if len(mesh_points(landmarks)) != model.frame.points:
         raise ValueError(f"the model was not built for a layout of {len(landmarks)} landmarks")

@@ -5,7 +5,8 @@ import numpy as np
 from ...models.analysis.fitting import Fit
 from ...models.analysis.habit_fit import HabitFit
 from ...models.analysis.rounding import round_adaptive
-from ...models.analysis.surround_motion import SeenFrame, SurroundTracker
+from ...models.analysis.surround_motion import SurroundTracker
+from ...models.analysis.usual_surround import SeenFrame
 from ...models.arrays import Floats, Integers
 from ...models.inter.context import WarpContext, bustle_of, flag_bits
 from ...models.inter.frame import CAMERA_STEP, InterFrame, warp_step
@@ -17,6 +18,7 @@ from .worth import FrameCost, Worth
 WARP_FRAMES = 1.6  # for which a better warp lasts
 WARP_SHARE = 0.15  # of the face's bits; beyond it, a bit must gain ever more
 CAMERA_BITS = 16  # the worth that sets a camera moving
+ROUNDS = (1, 3)  # of fitting the modes: the next frame goes on from this one, but a packet's first has far to go
 HABIT_SECONDS = 20.0  # over which it is learnt
 
 
@@ -52,7 +54,7 @@ class WarpEncoder:
 
     def follow(self, frame: SeenFrame, context: WarpContext, worths: list[Worth], restarts: bool) -> None:
         reconstruction, sent = self._reconstruction, self._reconstruction.warp_parameters
-        self.tracker.take(frame, self.layers, self._lasting_modes if restarts else sent[CAMERA:])
+        self.tracker.take(frame)
         wanted = (self.tracker.camera.parameters - sent[:CAMERA]) / CAMERA_STEP
         curvature = self.tracker.camera.curvature * CAMERA_STEP**2 / self._lambda(worths[LayerName.BACKGROUND])
         # A camera at rest must stay exactly so, or the wall would shimmer.
@@ -62,15 +64,17 @@ class WarpEncoder:
         features = reconstruction.features(frame.vertices, self._camera)
         self._expected = reconstruction.expected_modes(features)
         start = self._lasting_modes if restarts else self._expected
-        self._modes = self.tracker.fit_sent(self.layers, self._camera, start)
+        self._modes = self.tracker.fit_sent(self.layers, self._camera, start, ROUNDS[restarts])
         if self.is_lasting:
             self._lasting_modes = self._modes.parameters
             self.habit_fit.add(features, self._modes)
 
     def recall(self, frame: SeenFrame) -> None:
         """Come nearer to a frame that may be far from an earlier call's layers."""
-        self.tracker.take(frame, self.layers, self._lasting_modes)
-        self._modes = self.tracker.fit_sent(self.layers, self.tracker.camera.parameters, self._lasting_modes)
+        self.tracker.take(frame)
+        self._modes = self.tracker.fit_sent(
+            self.layers, self.tracker.camera.parameters, self._lasting_modes, ROUNDS[True]
+        )
         self._lasting_modes = self._modes.parameters
 
     def values(self, inter: InterFrame, context: WarpContext, worth: Worth) -> Integers:
@@ -81,8 +85,13 @@ class WarpEncoder:
         values, self._mode_bits = self._rounded(wanted, curvature, sizes, flag, flag)
         return np.concatenate([self._camera_values, values])
 
+    @property
+    def bits(self) -> float:
+        """Of the last values."""
+        return self._camera_bits + self._mode_bits
+
     def accept(self) -> None:
-        self._usual_bits += (self._camera_bits + self._mode_bits - self._usual_bits) / self._cost.fps
+        self._usual_bits += (self.bits - self._usual_bits) / self._cost.fps
 
     def shown(self, inter: InterFrame) -> Warp:
         """As a receiver will have it."""

@@ -60,7 +60,7 @@ def match_points(frame: ShapeFreeFrame, geometry: Geometry, points: Array, start
     parameters[-POSE:] = geometry.pose_parameters(turn.item(), (shift / turn).item())
     per_pixel = frame.radius / radius_of(points)
     prior = np.diag(np.r_[geometry.stds[:-POSE] ** -2.0 * 0.1, np.zeros(POSE)])
-    for _ in range(2):
+    for _ in range(2 if start is None else 1):
         moves = (geometry.jacobian(parameters)[:, :count] * per_pixel).view(float)
         miss = ((points - geometry.vertices(parameters)[:count]) * per_pixel).view(float)
         parameters += np.linalg.solve(moves @ moves.T + prior, moves @ miss - prior @ parameters)

@@ -44,19 +44,27 @@ def project_squares(modes: Array, weights: Array) -> Array:
 
 
 @compiled(fastmath=True, nogil=True)
-def blend_sums(reference_buffer: Array, texture: Array, wanted: Array, mask: Array) -> tuple[Array, Array]:
-    """For each earlier texture, with d its masked difference from this one: d . (wanted - texture), and d . d."""
-    toward, lengths = np.zeros(len(reference_buffer), np.float32), np.zeros(len(reference_buffer), np.float32)
-    for reference_index in range(len(reference_buffer)):
+def blend_sums(
+    reference_buffer: Array, indices: Array, texture: Array, wanted: Array, mask: Array, spans: Array
+) -> Array:
+    """For these earlier textures, with d the masked difference from this one: d . (wanted - texture), and d . d.
+
+    The mask is 0 outside the spans of entries.
+    """
+    sums = np.zeros((2, len(indices)), np.float32)
+    for place in range(len(indices)):
         along = length = np.float32(0)
         for half in range(2):
-            earlier, now, aim = reference_buffer[reference_index, half], texture[half], wanted[half]
-            for entry in range(len(mask)):
-                difference = (earlier[entry] - now[entry]) * mask[entry]
-                along += difference * (aim[entry] - now[entry])
-                length += difference * difference
-        toward[reference_index], lengths[reference_index] = along, length
-    return toward, lengths
+            for span in range(len(spans)):
+                start, stop = spans[span, 0], spans[span, 1]
+                earlier, share = reference_buffer[indices[place], half, start:stop], mask[start:stop]
+                now, aim = texture[half, start:stop], wanted[half, start:stop]
+                for entry in range(stop - start):
+                    difference = (earlier[entry] - now[entry]) * share[entry]
+                    along += difference * (aim[entry] - now[entry])
+                    length += difference * difference
+        sums[0, place], sums[1, place] = along, length
+    return sums
 
 
 @compiled(fastmath=True, nogil=True)

@@ -19,6 +19,7 @@ from ..tracking.window import Window, cut, portrait_window
 CUT = 200  # the portrait window is cut to this many pixels, which makes the face as large as the frame
 BORDER = 0.15  # of the face's size, kept on each side for the mesh to move in
 NATIVE = (0.6, 1.06)  # between these magnifications the picture keeps its own pixels
+RIM_WIDTH, RIM_OUTLIER = 20.0, 75.0  # frame pixels, and levels
 OUTLINE_DOUBT = 0.35  # how much the pixels just outside the outline count
 
 
@@ -100,7 +101,15 @@ def texture_error(frame: ShapeFreeFrame, subject: Subject, vertices: Array, text
     return resample(weighted(error, subject.care), frame.positions(placed))
 
 
-def wanted_vector(frame: ShapeFreeFrame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats) -> Floats:
-    """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing."""
+def wanted_vector(
+    frame: ShapeFreeFrame, canvas: Canvas, subject: Subject, vertices: Array, vector: Floats, is_coarse: bool = False
+) -> Floats:
+    """The vector plus what it lacks once painted. What does not show is left as it is, and so costs nothing.
+
+    Coarse steps leave out what intrudes at the rim, such as a hat's brim: it would ring all over the face.
+    """
     pull = np.minimum(importance(frame, subject, vertices) / canvas.importance, 1)
-    return vector + canvas.pack(weighted(texture_error(frame, subject, vertices, canvas.unpack(vector)), pull))
+    error = texture_error(frame, subject, vertices, canvas.unpack(vector))
+    if is_coarse:
+        pull /= 1 + np.square(np.square(error[..., 0] / RIM_OUTLIER)) * np.clip(1 + frame.margin / RIM_WIDTH, 0, 1)
+    return vector + canvas.pack(weighted(error, pull))

@@ -1,6 +1,5 @@
 """Finding the camera's movement and the head warp's parameters, by Gauss-Newton on a half-size picture."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import cv2
@@ -22,22 +21,16 @@ from ..inter.head_warp import (
 )
 from ..inter.layers import Layers
 from .fitting import Fit
-from .usual_surround import SHOULDERS, UsualSurround, head_zone
+from .usual_surround import SHOULDERS, SeenFrame, UsualSurround, head_zone
 
 OUTLIER = 20.0  # levels of luma; larger errors are mostly what no movement explains
-CAMERA_DAMPING, MODE_DAMPING = 2000.0, 60.0
-MODE_PULL = 30.0  # toward zero, where the picture says nothing
-CAMERA_ROUNDS, MODE_ROUNDS = 3, 3
+CAMERA_DAMPING, MODE_DAMPING = 2000.0, 25.0
+MODE_PULL = 400.0  # toward zero: a soft layer would be wrung out of shape to fit
+CAMERA_ROUNDS, SHARP_ROUNDS = 3, 2
 JUMP = 0.02  # of the picture's side
+STRIDE = 1.6  # the slopes overrate the curvature, and the pull of a large error is damped
 WORSE = 1.1  # a round that raises the cost by more is undone
 SETTLED = 0.15  # pixels
-
-
-@dataclass(frozen=True, eq=False)
-class SeenFrame:
-    planes: Floats
-    uncovered: Floats  # 0 under the face
-    vertices: Array
 
 
 class SurroundTracker:
@@ -48,6 +41,7 @@ class SurroundTracker:
         self._model, self._vertices = model, vertices
         self.camera = Fit(np.zeros(CAMERA), np.eye(CAMERA))
         self._camera_speed: Floats = np.zeros(CAMERA)
+        self._opacity: Array | None = None  # of the person, in the last frame
         self._usual: tuple[Floats, list[Floats]] | None = None
 
     def refer_to(self, usual: UsualSurround) -> None:
@@ -57,41 +51,45 @@ class SurroundTracker:
             [_smooth(plane) for plane in background],
         )
 
-    def take(self, frame: SeenFrame, layers: Layers, modes: Floats) -> None:
-        """The next frame: find its camera. The layers and their modes say about where the person is."""
-        before, vertices, camera = self._vertices, frame.vertices, self.camera.parameters
-        self._vertices = vertices
+    def take(self, frame: SeenFrame) -> None:
+        """The next frame: find its camera, where the last one showed the background."""
+        before, self._vertices, camera = self._vertices, frame.vertices, self.camera.parameters
         self._luma, uncovered = half_size(cv2.extractChannel(frame.planes, 0)), half_size(frame.uncovered)
-        warp, shape = self.warp(layers, camera, modes), self._luma.shape
-        self._weights = uncovered * (SHOULDERS + (1 - SHOULDERS) * head_zone(warp, shape))
-        if not self._usual:
+        self._weights = uncovered * (SHOULDERS + (1 - SHOULDERS) * head_zone(frame.vertices, uncovered.shape))
+        if not self._usual or self._opacity is None:
             return
-        opacity = resample(_references(layers)[0], warp.to_person(shape), cv2.INTER_LINEAR)[..., 1]
         starts = [camera, *([camera + self._camera_speed] if np.abs(self._camera_speed).max() > SETTLED else [])]
-        if abs(vertices.mean() - before.mean()) > JUMP:
-            starts.append(_carried(camera, vertices, before))
-        weights = uncovered * (1 - cv2.dilate(opacity, np.ones((5, 5), np.uint8)))
+        if abs(frame.vertices.mean() - before.mean()) > JUMP:
+            starts.append(_carried(camera, frame.vertices, before))
+        weights = uncovered * (1 - cv2.dilate(self._opacity, np.ones((7, 7), np.uint8)))
         found = fit_camera(self._luma, weights, self._usual[1], starts)
         self._camera_speed, self.camera = found.parameters - camera, _at_full_size(found)
 
-    def fit_sent(self, layers: Layers, camera: Floats, start: Floats) -> Fit:
+    def fit_sent(self, layers: Layers, camera: Floats, start: Floats, rounds: int) -> Fit:
         """The modes under which these layers come nearest to the frame."""
-        return self._fit(layers, *_references(layers), camera, start)
+        return self._fit(layers, *_references(layers), camera, start, rounds)
 
     def sharp_warp(self, layers: Layers, start: Floats) -> Warp:
         """The one that lays the frame on the means. It starts from what is sent, so they cannot drift from that."""
         camera, usual = self.camera.parameters, self._usual
         return self.warp(
-            layers, camera, self._fit(layers, usual[0], usual[1][0], camera, start).parameters if usual else start
+            layers,
+            camera,
+            self._fit(layers, usual[0], usual[1][0], camera, start, SHARP_ROUNDS).parameters if usual else start,
         )
 
     def warp(self, layers: Layers, camera: Floats, modes: Floats) -> Warp:
         return self._model.warp(layers.vertices, self._vertices, np.concatenate([camera, modes]))
 
-    def _fit(self, layers: Layers, person: Floats, background: Floats, camera: Floats, start: Floats) -> Fit:
+    def _fit(
+        self, layers: Layers, person: Floats, background: Floats, camera: Floats, start: Floats, rounds: int
+    ) -> Fit:
         shape, vertices, start = self._luma.shape, (layers.vertices, self._vertices), np.concatenate([camera, start])
         behind = affine(background, camera_of(camera).to_background(shape), shape, cv2.INTER_LINEAR)
-        return _at_full_size(fit_modes(self._model, self._luma, self._weights, person, behind, vertices, start))
+        fit, self._opacity = fit_modes(
+            self._model, self._luma, self._weights, (person, behind), vertices, start, rounds
+        )
+        return _at_full_size(fit)
 
 
 def _at_full_size(fit: Fit) -> Fit:
@@ -156,16 +154,16 @@ def fit_modes(
     model: HeadWarp,
     luma: Floats,
     weights: Floats,
-    person: Floats,
-    behind: Floats,
+    pictures: tuple[Floats, Floats],
     vertices: tuple[Array, Array],
     start: Floats,
-) -> Fit:
-    """`person` is the layer's luma, its opacity and how well it is known; `behind` is the background in this frame.
+    rounds: int,
+) -> tuple[Fit, Array]:
+    """Also gives the person's opacity. `pictures` are their layer's luma, opacity and trust, and what is behind.
 
     `vertices` are the face's, in the layer and now. `start` holds the camera's parameters too, which stay as they are.
     """
-    shape, count = luma.shape, len(model.modes)
+    (person, behind), shape, count = pictures, luma.shape, len(model.modes)
     modes, behind_slopes = _planar_modes(model), _slopes(behind)
     flat = modes.reshape(count, -1)
     stiffness = stds_of(model.sizes) ** -2.0
@@ -180,7 +178,7 @@ def fit_modes(
         return cost, warp, added, opacity, error, trust
 
     parameters, state = start, compared(start)
-    for round_ in range(MODE_ROUNDS):
+    for round_ in range(rounds):
         cost, warp, added, opacity, error, trust = state
         x, y = (own + other * opacity for own, other in zip(_slopes(added), behind_slopes, strict=True))
         trusted_x, trusted_y, pixels = trust * x, trust * y, warp.radius * max(shape)  # to a unit of flow
@@ -191,13 +189,13 @@ def fit_modes(
         forces = _on_grid([trusted_x * error, trusted_y * error], warp).ravel()
         slope = flat @ forces * pixels - MODE_PULL * stiffness * parameters[CAMERA:]
         move = np.linalg.solve(curvature + np.diag(stiffness * (MODE_DAMPING + MODE_PULL)), slope)
-        moved = parameters + np.concatenate([np.zeros(CAMERA), move])
-        if round_ + 1 == MODE_ROUNDS or np.linalg.norm(move) < SETTLED:
-            return Fit(moved[CAMERA:], curvature)
+        moved = parameters + np.concatenate([np.zeros(CAMERA), move * STRIDE])
+        if round_ + 1 == rounds or np.linalg.norm(move) < SETTLED:
+            return Fit(moved[CAMERA:], curvature), opacity
         if (state := compared(moved))[0] > cost * WORSE:
             break
         parameters = moved
-    return Fit(parameters[CAMERA:], curvature)
+    return Fit(parameters[CAMERA:], curvature), opacity
 
 
 @lru_cache(maxsize=2)

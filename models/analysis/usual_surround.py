@@ -6,18 +6,27 @@ import cv2
 import numpy as np
 
 from ..appearance.frame import resample
+from ..appearance.mesh import radius_of
 from ..arrays import Array, Floats, Integers
-from ..inter.head_warp import HEAD_REACH, LAYER_SHAPE, LAYER_SIDE, Camera, Warp, pixel_places, to_layer
+from ..inter.head_warp import LAYER_SHAPE, LAYER_SIDE, Camera, Warp, pixel_places, to_layer
 from ..inter.layers import LayerName, Layers, opacity_of
 
 SHOULDERS = 0.3  # how much a pixel of them matters, against one of the head
 SEAM = 3.0  # more, beside the face, where a step would show
+HEAD_ZONE = 2.2  # in the mesh's radius
 RIM = 3.0  # and one of the background beside the head, against any other
 SURPRISE = 25.0  # levels of luma; a place that is this far from its mean soon forgets it
 OUTLINE_GROWTH = 1.0  # pixels: a fringe of wall on the person shows less than a clipped ear
 MASK_MEMORY = 0.75
 FARTHEST_FLOW = 6.0  # pixels
 BELIEVED = 2.0  # frames
+
+
+@dataclass(frozen=True, eq=False)
+class SeenFrame:
+    planes: Floats
+    uncovered: Floats  # 0 under the face
+    vertices: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +43,10 @@ class RunningMean:
         self.planes, self.known = planes, np.zeros(LAYER_SHAPE, np.float32)  # in frames
         self.weights, self._count = np.zeros(LAYER_SHAPE, np.float32), 0.0
 
-    def add(self, view: View, memory: float) -> None:
+    def add(self, view: View, memory: float, moves: bool = True) -> None:
+        """`moves` is False for a view that is sure to be in line with the mean."""
         planes, weights, seen = view.planes, view.weights, view.seen
-        if self._count:
+        if self._count and moves:
             places = self._places_in(view)
             planes, seen = resample(planes, places), resample(seen, places, cv2.INTER_LINEAR)
         missed = cv2.blur(np.abs(planes[..., 0] - self.planes[..., 0]) * seen, (9, 9)) / SURPRISE
@@ -89,11 +99,11 @@ class UsualSurround:
         if (outline := outline_of(self._mask, tolerance)) is not None:
             self.outline, self.opacity = outline, opacity_of(outline)
 
-    def views(self, planes: Floats, uncovered: Floats, warp: Warp) -> list[View]:
-        """A frame in each layer's place. `uncovered` is 0 under the face."""
-        shape = uncovered.shape
+    def views(self, frame: SeenFrame, warp: Warp) -> list[View]:
+        """The frame in each layer's place."""
+        planes, uncovered, shape = frame.planes, frame.uncovered, frame.uncovered.shape
         opacity = resample(self.opacity, warp.to_person(shape), cv2.INTER_LINEAR)
-        head = head_zone(warp, shape)
+        head = head_zone(frame.vertices, shape)
         clear = np.minimum(uncovered, 1 - opacity)
         rim = 1 + (RIM - 1) * head * np.minimum(cv2.blur(opacity, (9, 9)) * 4, 1)
         places = warp.from_person(shape)
@@ -110,11 +120,13 @@ class UsualSurround:
         return View(mean.planes, mean.weights * np.minimum(mean.known, 1), mean.known)
 
 
-def head_zone(warp: Warp, shape: tuple[int, ...]) -> Floats:
-    """1 as far from the face as hair and neck reach."""
-    centre = warp.centre * max(shape) + complex(shape[1] - 1, shape[0] - 1) / 2
+def head_zone(vertices: Array, shape: tuple[int, ...]) -> Floats:
+    """1 as far from the face with these vertices as hair and neck reach."""
+    centre = vertices.mean() * max(shape) + complex(shape[1] - 1, shape[0] - 1) / 2
     distances = np.abs(pixel_places(shape).view(np.complex64)[..., 0] - np.complex64(centre))
-    return np.asarray(np.clip((HEAD_REACH - distances / np.float32(warp.radius * max(shape))) * 4 + 0.5, 0, 1))
+    return np.asarray(
+        np.clip((HEAD_ZONE - distances / np.float32(radius_of(vertices) * max(shape) + 1e-6)) * 4.5 + 0.5, 0, 1)
+    )
 
 
 def outline_of(mask: Array, tolerance: float) -> Integers | None:

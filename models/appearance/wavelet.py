@@ -41,10 +41,11 @@ def analyse(planes: Array) -> Floats:
     low, levels = np.moveaxis(planes, 2, 0).astype(np.float32, order="C") * PLANE_GAINS, []
     for level in range(LEVELS):
         _, height, width = low.shape
-        quarters = (_filters(height)[0] @ low @ _filters(width)[0].T).reshape(3, 2, height // 2, 2, width // 2)
-        bands = quarters.transpose(0, 1, 3, 2, 4).reshape(3, 4, height // 2, width // 2)
-        low = bands[:, 0]
-        levels.append(bands[: 3 if level else 1, 1:].ravel())
+        down, across, whole = _filters(height)[0], _filters(width)[0], 3 if level else 1
+        quarters = (down @ low[:whole] @ across.T).reshape(whole, 2, height // 2, 2, width // 2)
+        bands = quarters.transpose(0, 1, 3, 2, 4).reshape(whole, 4, height // 2, width // 2)
+        low = np.concatenate([bands[:, 0], down[: height // 2] @ low[whole:] @ across[: width // 2].T])
+        levels.append(bands[:, 1:].ravel())
     return np.concatenate([low.ravel(), *levels[::-1]])
 
 

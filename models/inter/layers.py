@@ -80,10 +80,7 @@ class Layers:
     def plated(self, picture: Parted, camera: Camera, keeps_background: bool) -> "Layers":
         """With a new picture, which is of this camera."""
         new = layers_of(picture, camera)
-        if keeps_background:
-            return replace(new, background=self.background, _shown=self._shown)
-        inside = cv2.blur(to_layer(np.ones_like(picture.face), camera, cv2.BORDER_CONSTANT), (9, 9))
-        return replace(new, background=over(new.background, np.clip(3 * inside, 0, 1), self.background))
+        return replace(new, background=self.background, _shown=self._shown) if keeps_background else new
 
     def updated(self, update: LayerUpdate) -> "Layers":
         planes = self.background if update.layer == LayerName.BACKGROUND else self.person

@@ -1,6 +1,7 @@
 """The learnt weights that a model needs for video."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from ..appearance.geometry import Geometry
 from ..appearance.layer import Layer
 from ..arrays import Array, Floats, Integers, stored_as
 from ..entropy.context_model import ContextModel
+
+SHORT_GAP = 65  # entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +23,12 @@ class Motion:
     parities: Integers
     order: Integers  # the inter layer's modes, as indices into these followed by the face's
     context_model: ContextModel = field(metadata=stored_as("priors"))
+
+    @cached_property
+    def region_spans(self) -> list[Integers]:
+        """Per region, the starts and stops of the runs of entries that it reaches, with short gaps closed."""
+        reached = (np.convolve(region > 0, np.ones(SHORT_GAP), "same") > 0 for region in self.regions)
+        return [np.flatnonzero(np.diff(run, prepend=False, append=False)).reshape(-1, 2) for run in reached]
 
     def inter_layer(self, face: Layer) -> Layer:
         pairs = (self.modes, face.modes), (self.units, face.units), (self.parities, face.parities)

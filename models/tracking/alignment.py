@@ -1,5 +1,6 @@
 """The mean face, and views of a head that are warped onto it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,10 +32,9 @@ class MeanFace:
 
     def facing(self, points: Floats) -> Floats:
         """The sines of the head's turn and nod, from the affine camera that best maps this face onto the points."""
-        camera = self._inverse @ points
-        across, down = np.linalg.svd(camera, full_matrices=False)[0].T
-        normal = np.cross(across, down)
-        return np.asarray(normal[:2] * np.sign(normal[2]), np.float32)
+        (a, b), (c, d), (e, f) = (self._inverse @ points).tolist()
+        normal = c * f - e * d, e * b - a * f, a * d - c * b  # the cross product of its two axes
+        return np.array(normal[:2], np.float32) / math.copysign(math.hypot(*normal) + 1e-9, normal[2])
 
     @cached_property
     def _inverse(self) -> Floats:
