@@ -14,6 +14,7 @@ MAX_QUEUED_SECONDS = 2.0
 _JITTER_SECONDS = 4.0  # the delay suits the slowest packet of this long
 _MUTE_CATCH_UP = 0.15  # of a frame's time, by which it may be hurried
 _HUSHED_CATCH_UP = 0.5  # more, since speech leaves few frames to do it in
+_FADE_SECONDS = 0.08  # in which the sound before a gap dies away
 _HUSHED = 1000  # a sample's size; speech peaks near 15000
 
 
@@ -38,6 +39,9 @@ class PlayoutBuffer:
 
     def queue(self, frames: Sequence[Frame], fps: float, now: float) -> None:
         """One packet's frames. Mute ones before its first live frame stand for time that has already passed."""
+        fading = math.ceil(_FADE_SECONDS * fps)
+        if len(frames) > fading and frames[fading].status == "frozen" and not _is_audible(frames[fading]):
+            frames = frames[fading:]  # waiting for it would delay all that follows by the whole gap
         playable = [frame for frame in frames if frame.status != "frozen" or _is_audible(frame)]
         if not playable:
             return

@@ -55,6 +55,15 @@ def test_what_was_lost_adds_no_delay():
     assert shown[100] == pytest.approx(11)
 
 
+def test_a_word_that_dies_away_in_a_gap_adds_no_delay_but_repeated_speech_is_waited_for():
+    def after(gap):
+        return play({1.0: frames(range(5), sound=SPEECH), 2.0: gap + frames(range(10, 15), sound=SPEECH)})
+
+    faded = after(frames([5], "frozen", HUSH) + frames(range(6, 10), "frozen", 0 * HUSH))
+    repeated = after(frames(range(5, 10), "frozen", SPEECH))
+    assert (faded[10], repeated[5], repeated[10]) == pytest.approx((2, 2, 2.5))
+
+
 def test_the_picture_goes_stale():
     buffer = PlayoutBuffer()
     assert buffer.status(50) == "waiting"
