@@ -7,7 +7,7 @@ import numpy as np
 
 from ...models.analysis.layer_update import UpdateSearch, is_promising, weighted_errors, wrongness
 from ...models.analysis.usual_surround import SeenFrame, UsualSurround, View
-from ...models.arrays import Array, Integers, Picture
+from ...models.arrays import Array, Floats, Integers, Picture
 from ...models.colour import to_planes
 from ...models.inter.context import WarpContext
 from ...models.inter.frame import FaceUpdate, InterFrame, Part
@@ -23,27 +23,29 @@ from .warp import WarpEncoder
 from .worth import LAYER_SHARES, UNSEEN_ERROR, FrameCost, Worth, coarseness
 
 NATIVE_SIDES = range(160, 225)  # a picture about as large as the layers is not resampled twice
-# By the seconds since the layers were last found wanting: between frames that join the means, and may be mended.
-LOOK_SECONDS = ((1.5, 3.0), (0.5, 1.0))
+LOOK_SECONDS = (1.0, 0.5)  # between frames that join the means and may be mended: as a rule, and after a change
+ALARM = 25.0  # levels of luma, by which a region's error must change for that
+EARLY_SECONDS = 2.0
 LOOKS_REMEMBERED = 15
 MASK_SECONDS = (1.0, 3.0)  # between runs of the segmenter: at first, and at most
 OUTLINE_TOLERANCES = ((600, 2400), (1.8, 1.1))  # pixels, by bit rate
 WORST_ERROR = 500.0  # per pixel: a layer that is worse is not cared for any less
 STILL_CAMERA = 0.3  # pixels
-UNREST_MEMORY = 0.8
+UNREST_PACE, MAX_UNREST = 0.3, 2.0  # one change, however large, is no unrest
 
 PLATE_SECONDS = 0.25  # of the rate, at most
 PLAIN_PLATE_LIFE = (0.5, 1.2)  # seconds: as long as the layers have lasted, within these
-LOSSY_PATCH_SHARE = 0.06  # of a packet's frames: what a patch's gain counts for, since a part would soon do it for good
+LOSSY_PATCH_SHARE = 0.04  # of a packet's frames: what a patch's gain counts for, since a part would soon do it for good
 PLAIN_PATCH_SECONDS = 0.15
-PATCH_SHARE, PATCH_BURST = 0.07, 0.3  # of the rate, and seconds of it: a lively head must not starve its own face
-MIN_PATCH_BITS = 100
+PATCH_SHARE, PATCH_BURST = 0.1, 0.3  # of the rate, and seconds of it: a lively head must not starve its own face
+MIN_PATCH_BITS, CHANGE_BITS = 100, 200  # the second are there for a change, whatever has been spent
 MIN_PATCH_WORTH = 1.3  # times its bits'
 PATCH_CELL_BITS = 5.0
 WRONG_WEIGHT = 4.0  # more, for a patch, where a layer shows what is no longer there
 
 MAX_RECALLED_WRONG = (0.06, 0.025)  # of each layer's area
 MAX_WRONG = (0.25, 0.35)  # more than at first
+CHANGED = 0.015  # more than at best
 MAX_PAN, MAX_ZOOM = 0.25, 0.35  # in sides of the picture, and nepers: beyond, too little of the layers is in view
 RECALL_ROUNDS = 4
 
@@ -58,9 +60,11 @@ class LayerEncoder:
         self._looked_at: SeenFrame | None = None  # the present frame, unless it is one of those between looks
         self._views: list[View] = []  # of that, by layer
         self._errors, self._areas, self._wrong, self._first_wrong = np.zeros((4, len(LayerName)))
-        self._unrest = np.zeros((len(LayerName), 2))  # how far frames are from the mean, and from their own blur
+        self._least_wrong: Floats = np.ones(len(LayerName))
+        self._unrest = np.zeros(len(LayerName))  # how far frames lately are from the mean, against their own blur
         self._patch_bits = PATCH_BURST * cost.bitrate  # that may still be spent
-        self._frames = self._last_look = self._last_mended = self._mask_due = 0
+        self._frames = self._last_look = self._mask_due = 0
+        self._broad_error, self._was_mended = self.warps.tracker.broad_error, True
 
     @property
     def is_lost(self) -> bool:
@@ -74,13 +78,13 @@ class LayerEncoder:
         errors = np.minimum(self._errors, WORST_ERROR * (self._areas + 1)) + UNSEEN_ERROR * (self._areas + 1)
         return [Worth(share, error, self._cost.bits) for share, error in zip(LAYER_SHARES, errors, strict=True)]
 
-    @property
-    def _is_wrong(self) -> bool:
-        return bool((self._wrong > MAX_RECALLED_WRONG).any())
+    def has_changed(self, layer: LayerName) -> bool:
+        """Whether it shows something that was there, and is no longer."""
+        return bool(self._wrong[layer] - self._least_wrong[layer] > CHANGED)
 
     def is_calm(self, layer: LayerName) -> bool:
         """Whether a sharp layer would serve better than plates do."""
-        return not self.plates or bool(self._unrest[layer, 0] <= self._unrest[layer, 1])
+        return not self.plates or bool(self._unrest[layer] <= 1)
 
     def recognises(self, source: SourcePicture, vertices: Array) -> bool:
         """Whether the layers of an earlier call show what this frame does. The face has these vertices."""
@@ -96,16 +100,16 @@ class LayerEncoder:
         """The next frame, whose face has these vertices."""
         (picture, frame), fps = self._taken(source, vertices), self._cost.fps
         self.warps.follow(frame, context, self.worths, restarts)
-        wait = round(np.interp((self._frames - self._last_mended) / fps, *LOOK_SECONDS) * fps)
-        # What mended the last packet is gone, so this one may need the same.
-        is_due = self._frames - self._last_look >= wait / (1 + restarts) or (
-            restarts and self._last_mended >= self._last_look
-        )
+        waited, broad_error = (self._frames - self._last_look) / fps, self.warps.tracker.broad_error
+        is_alarming = self._frames < EARLY_SECONDS * fps or np.abs(broad_error - self._broad_error).max() > ALARM
+        # A packet's start is the best time, and what mended the last packet is gone.
+        is_due = waited >= LOOK_SECONDS[bool(is_alarming or restarts)] or (restarts and self._was_mended)
         self._looked_at, self._views = frame if is_due else None, []
         if is_due:
-            self._last_look = self._frames
+            self._last_look, self._broad_error = self._frames, broad_error
             if self.warps.is_lasting:
                 self._look(picture, frame)
+        self._was_mended &= not restarts
         self._frames += 1
 
     def warp(self, inter: InterFrame, context: WarpContext) -> Integers:
@@ -142,8 +146,7 @@ class LayerEncoder:
         self.warps.accept()
         grant = PATCH_SHARE * self._cost.bitrate / self._cost.fps / coarseness(inter.qp, self._cost.bitrate)
         self._patch_bits = min(self._patch_bits + grant, PATCH_BURST * self._cost.bitrate)
-        if inter.plate or (inter.patches and self._is_wrong):
-            self._last_mended = self._last_look
+        self._was_mended |= bool(inter.plate or inter.patches)
         if inter.plate and self._looked_at and not self._lossy:
             frame, self._plate_frame = self._looked_at, self._frames
             self.usual.start_person(self.warps.layers)
@@ -159,12 +162,13 @@ class LayerEncoder:
             usual.add_mask(segment(picture, 1 - frame.uncovered), warp, tolerance)
             self._mask_due = self._frames + round(min(MASK_SECONDS[0] * fps + self._frames / 3, MASK_SECONDS[1] * fps))
         self._views = usual.views(frame, warp)
-        self._unrest *= UNREST_MEMORY
         is_still = np.abs(self.warps.tracker.camera.parameters).max() < STILL_CAMERA
-        for unrest, mean, view, moves in zip(self._unrest, usual.means, self._views, (True, not is_still), strict=True):
+        for layer, mean, view in zip(LayerName, usual.means, self._views, strict=True):
             known = View(view.planes, view.weights * np.minimum(mean.known, 1), view.seen)
-            unrest += [weighted_errors(planes, known).sum() for planes in (mean.planes, blurred(view.planes))]
-            mean.add(view, LOOKS_REMEMBERED, moves)
+            missed, soft = (weighted_errors(planes, known).sum() for planes in (mean.planes, blurred(view.planes)))
+            unrest = min(missed / (soft + UNSEEN_ERROR * known.weights.sum() + 1), MAX_UNREST)
+            self._unrest[layer] += (unrest - self._unrest[layer]) * UNREST_PACE
+            mean.add(view, LOOKS_REMEMBERED, moves=layer == LayerName.PERSON or not is_still)
         self.warps.tracker.refer_to(usual)
         self._measure(self._views)
 
@@ -174,19 +178,20 @@ class LayerEncoder:
         """Those that are worth their bits over so many frames."""
         patches, predictor = [], surround_tools(self._model)[1]
         for layer, view, worth in zip(LayerName, self._views, self.worths, strict=False):
-            if self._patch_bits < MIN_PATCH_BITS or layer == busy or not self.is_calm(layer):
+            granted = max(self._patch_bits, CHANGE_BITS * self.has_changed(layer) * self.is_calm(layer))
+            if granted < MIN_PATCH_BITS or layer == busy or (layer == LayerName.PERSON and not self.is_calm(layer)):
                 continue
             planes = layers.planes(layer)
             view = View(view.planes, view.weights * (1 + WRONG_WEIGHT * wrongness(planes, view)), view.seen)
             if not is_promising(planes, view, worth.lambda_(frames)):
                 continue
-            qp, bit_budget = worth.qp(frames), min(bit_budget, self._patch_bits)
+            qp, bit_budget = worth.qp(frames), min(bit_budget, granted)
             search = UpdateSearch(layer, planes, view, qp, PATCH_CELL_BITS)
             while (proposal := search.propose(predictor, qp)).bits > bit_budget and qp < QPS[-1]:
                 qp = min(qp + 3, QPS[-1])
             if proposal.bits <= bit_budget and proposal.gain > MIN_PATCH_WORTH * worth.lambda_(frames) * proposal.bits:
                 patches.append(proposal.update)
-                bit_budget, self._patch_bits = bit_budget - proposal.bits, self._patch_bits - proposal.bits
+                bit_budget, self._patch_bits = bit_budget - proposal.bits, max(self._patch_bits - proposal.bits, 0)
         return patches
 
     def _taken(self, source: SourcePicture, vertices: Array) -> tuple[Picture, SeenFrame]:
@@ -210,5 +215,6 @@ class LayerEncoder:
             self._errors[layer] += (float(weighted_errors(planes, view).sum()) - self._errors[layer]) * pace
             self._wrong[layer] += (wrong - self._wrong[layer]) * pace
             self._areas[layer] = area
+        self._least_wrong = np.minimum(self._least_wrong, self._wrong)
         if not self._frames:
             self._first_wrong = self._wrong.copy()

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 TYPE_BITS = 8  # of the dearest frame type
 FULL_SHARE = 0.9  # of the last frame's bits: a packet with less space than this is full
 PIECE_SHARE = 0.5  # of a packet's free space, at most
-USUAL_SPEECH, MAX_SPEECH = 0.7, 1.25  # times the voice mode's rate
+USUAL_SPEECH, MAX_SPEECH = 0.95, 1.25  # times the voice mode's rate
 HEAD_AGILITY = 0.3
 MOVING_BITS = 22  # about the least that moves a face
 SPEECH_SECONDS = 1.0  # over which the voice's cost is averaged

@@ -25,11 +25,12 @@ DOUBT_SECONDS = 0.5  # a mean of this little is only half believed
 LIFE = (20.0, 60.0)  # seconds that a part is expected to last: these plus the likeness's age, and at most these
 REPAIR = 1.3  # what a part's bit costs on a lossy link
 # By the passes so far. At first more than the face's, as its frames then mend less. Later ones chase drift.
-FACE_PART_SHARES = (0.9, 0.8, 0.4)
+FACE_PART_SHARES = (0.9, 0.8, 0.6)
 PLAIN_FACE_SHARE = 0.45  # frames that build on each other mend much of it anyway
 FIRST_URGENCIES = (20.0, 2.0)  # of the face's first part, and of a layer's if there is no plate
-# By seconds of life, and then for each layer: lasting detail is what makes a call look like video.
+# For each layer: lasting detail is what makes a call look like video. In a short file it counts for less.
 EMPHASIS_SECONDS, LAYER_EMPHASES = (7, 15), ((0.5, 2.2), (0.4, 4.5))
+CHANGE_URGENCY = 8.0
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
 STALE_SECONDS, STALE_DRIFT = 10.0, 1.0  # without being asked for a part; times a frame's error
@@ -43,7 +44,6 @@ PART_SIZES = ((0.6, (900.0, 2800.0)), (1.6, (2400.0, inf)))
 HALVING_QPS = 3.2  # about halve a part's bits
 RATIO_GROWTH, RATIO_LEFT = 1.25, 0.5  # of an offer's worth: by the next choice at most, and once it has been taken
 PLATE_SIZE = (0.8, (900.0, 4000.0))
-FACE_FIRST_SECONDS = 2.0  # for which a plate waits for the face's first part
 PLATE_LEAD = 3  # qps finer than the intra frame's backdrop, at least
 FIRST_HABIT_SECONDS = 3.0
 HABIT_GAIN, HABIT_BITS = 0.2, 50  # of its gain: frames would mend the rest. And its overhead
@@ -109,7 +109,13 @@ class PartChooser:
             return None
         frames = min(LIFE[0] + self._frames / fps, LIFE[1], seconds_left) * fps / (REPAIR if self._lossy else 1)
         max_bits = 8 * max_bytes - 8
-        if not (part := self._plate(frames, max_bits) or self._habit(frames, max_bits) or self._best(frames, max_bits)):
+        # A lossy stream's face comes before its plate, and that before any other part of the surround.
+        in_turn = (
+            (self._plate, self._habit, self._best)
+            if self._passes[FaceUpdate]
+            else (self._habit, self._best, self._plate)
+        )
+        if not (part := next(filter(None, (choose(frames, max_bits) for choose in in_turn)), None)):
             self._due = self._frames + round(REST_SECONDS * fps) * bool(self._frames)
             return None
         self._reconstruction.part_syntax.code(writer := RangeEncoder(), part)
@@ -121,9 +127,12 @@ class PartChooser:
     def _plate(self, frames: float, max_bits: float) -> Plate | None:
         """The surround's first part on a lossy link, unless the base's backdrop is about as good."""
         layers = self._layers
-        if not layers or not layers.plates or not self._awaits_plate or not any(map(layers.is_calm, LayerName)):
-            return None
-        if not self._passes[FaceUpdate] and self._frames < FACE_FIRST_SECONDS * self._cost.fps:
+        if (
+            not layers
+            or not layers.plates
+            or not (self._awaits_plate and self._frames)
+            or not any(map(layers.is_calm, LayerName))
+        ):
             return None
         self._awaits_plate = False
         most = min(max_bits, max(self._cost.bitrate * PLATE_SIZE[0], PLATE_SIZE[1][0]), PLATE_SIZE[1][1])
@@ -155,7 +164,8 @@ class PartChooser:
         return bool(self._layers and self._layers.is_calm(kind)) and not self._awaits_plate
 
     def _emphasised(self, layer: LayerName, frames: float) -> float:
-        return frames * float(np.interp(frames / self._cost.fps, EMPHASIS_SECONDS, LAYER_EMPHASES[layer]))
+        seconds = inf if self._lossy else frames / self._cost.fps
+        return frames * float(np.interp(seconds, EMPHASIS_SECONDS, LAYER_EMPHASES[layer]))
 
     def _best(self, frames: float, max_bits: float) -> Part | None:
         trust = self._averaged / (self._averaged + DOUBT_SECONDS * self._cost.fps)
@@ -166,7 +176,7 @@ class PartChooser:
         to_beat = best.ratio if best else 0.0
         for kind in sorted(self._hopes, key=lambda kind: -self._hopes[kind]):
             urgency = self._urgency(kind)
-            if self._hopes[kind] * urgency > to_beat and self._may_grow(
+            if (self._hopes[kind] * urgency > to_beat or self._has_changed(kind)) and self._may_grow(
                 kind
             ):  # a search is spared if it is unlikely to win
                 offer = (
@@ -193,7 +203,12 @@ class PartChooser:
 
     def _urgency(self, kind: Kind) -> float:
         """A lossy stream's base is too small to be a good likeness, or to show any wall."""
+        if self._has_changed(kind):
+            return CHANGE_URGENCY
         return FIRST_URGENCIES[kind is not FaceUpdate] if self._lossy and not self._passes[kind] else 1
+
+    def _has_changed(self, kind: Kind) -> bool:
+        return bool(self._layers and isinstance(kind, LayerName) and self._layers.has_changed(kind))
 
     def _error(self, update: FaceUpdate | LayerUpdate, lacking: Floats) -> float:
         reconstruction = self._reconstruction
@@ -244,7 +259,7 @@ class PartChooser:
 
     def _fitting(self, kind: Kind, offer: Callable[[int], Offer], qp: int, max_bits: float) -> Offer:
         """At this qp, or at the next above it that fits."""
-        seconds, (least, most) = PART_SIZES[self._passes[kind] > 0]
+        seconds, (least, most) = PART_SIZES[self._passes[kind] > 0 and not self._has_changed(kind)]
         most = min(max_bits, max(self._cost.bitrate * seconds, least), most)
         while (found := offer(qp)).bits > most and qp < QPS[-1]:
             qp = min(qp + ceil(log2(found.bits / most) * HALVING_QPS), QPS[-1])

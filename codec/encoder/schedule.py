@@ -27,7 +27,7 @@ MAX_PARTS_SECONDS = 9.0  # of the rate, in all
 # Blind repair brings a late receiver every part in this time. Growth ends when that alone takes this share.
 ROUND_SECONDS, ROUND_SHARE, MIN_ARRIVING = 40.0, 0.25, 0.7
 # Repair for each bit of growth, over the share of packets lost; its most; and how long it outlasts the growth.
-REPAIR_PER_LOSS, MAX_REPAIR, REPAIR_SECONDS = 2.0, 0.7, 3.0
+REPAIR_PER_LOSS, MAX_REPAIR, REPAIR_SECONDS = 1.8, 0.7, 3.0
 LAST_GROWTH_SECONDS, LAST_REPAIR_SECONDS = 2.0, 1.5  # before the end of a clip
 PART_BYTES = range(20, 1001)
 

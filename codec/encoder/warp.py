@@ -15,7 +15,7 @@ from ...models.inter.layers import LayerName, Layers
 from ..decoder.reconstruction import Reconstruction
 from .worth import FrameCost, Worth
 
-WARP_FRAMES = 1.6  # for which a better warp lasts
+WARP_FRAMES = 1.3  # for which a better warp lasts
 WARP_SHARE = 0.15  # of the face's bits; beyond it, a bit must gain ever more
 CAMERA_BITS = 16  # the worth that sets a camera moving
 ROUNDS = (1, 3)  # of fitting the modes: the next frame goes on from this one, but a packet's first has far to go

@@ -25,11 +25,12 @@ from .usual_surround import SHOULDERS, SeenFrame, UsualSurround, head_zone
 
 OUTLIER = 20.0  # levels of luma; larger errors are mostly what no movement explains
 CAMERA_DAMPING, MODE_DAMPING = 2000.0, 25.0
-MODE_PULL = 400.0  # toward zero: a soft layer would be wrung out of shape to fit
+MODE_PULL = 0.8  # toward zero, times the mean squared error: a soft layer would be wrung out of shape to fit
 CAMERA_ROUNDS, SHARP_ROUNDS = 3, 2
 JUMP = 0.02  # of the picture's side
 STRIDE = 1.6  # the slopes overrate the curvature, and the pull of a large error is damped
 WORSE = 1.1  # a round that raises the cost by more is undone
+BROAD = (12, 12)
 SETTLED = 0.15  # pixels
 
 
@@ -41,6 +42,7 @@ class SurroundTracker:
         self._model, self._vertices = model, vertices
         self.camera = Fit(np.zeros(CAMERA), np.eye(CAMERA))
         self._camera_speed: Floats = np.zeros(CAMERA)
+        self.broad_error: Array = np.zeros(BROAD)  # of the last fit's luma
         self._opacity: Array | None = None  # of the person, in the last frame
         self._usual: tuple[Floats, list[Floats]] | None = None
 
@@ -86,9 +88,10 @@ class SurroundTracker:
     ) -> Fit:
         shape, vertices, start = self._luma.shape, (layers.vertices, self._vertices), np.concatenate([camera, start])
         behind = affine(background, camera_of(camera).to_background(shape), shape, cv2.INTER_LINEAR)
-        fit, self._opacity = fit_modes(
+        fit, self._opacity, error = fit_modes(
             self._model, self._luma, self._weights, (person, behind), vertices, start, rounds
         )
+        self.broad_error = cv2.resize(error * (self._weights > 0), BROAD, interpolation=cv2.INTER_AREA)
         return _at_full_size(fit)
 
 
@@ -158,9 +161,10 @@ def fit_modes(
     vertices: tuple[Array, Array],
     start: Floats,
     rounds: int,
-) -> tuple[Fit, Array]:
-    """Also gives the person's opacity. `pictures` are their layer's luma, opacity and trust, and what is behind.
+) -> tuple[Fit, Array, Array]:
+    """Also gives the person's opacity, and the luma's error.
 
+    `pictures` are their layer's luma, opacity and trust, and what is behind.
     `vertices` are the face's, in the layer and now. `start` holds the camera's parameters too, which stay as they are.
     """
     (person, behind), shape, count = pictures, luma.shape, len(model.modes)
@@ -174,7 +178,7 @@ def fit_modes(
         added = opacity * (front - behind)
         error = luma - behind - added
         trust = weights * (1 - opacity * (1 - known)) / (1 + (error / OUTLIER) ** 2)
-        cost = float(np.vdot(trust * error, error) + MODE_PULL * stiffness @ parameters[CAMERA:] ** 2)
+        cost = float(np.vdot(trust * error, error))
         return cost, warp, added, opacity, error, trust
 
     parameters, state = start, compared(start)
@@ -185,17 +189,18 @@ def fit_modes(
         if round_ == 0:
             products = _on_grid([trusted_x * x, trusted_x * y, trusted_y * y], warp)
             pushed = modes[:, :1] * products[:2] + modes[:, 1:] * products[1:]
+            pull = MODE_PULL * float(np.vdot(weights * error, error) / (weights.sum() + 1))
             curvature = pushed.reshape(count, -1) @ flat.T * pixels**2
         forces = _on_grid([trusted_x * error, trusted_y * error], warp).ravel()
-        slope = flat @ forces * pixels - MODE_PULL * stiffness * parameters[CAMERA:]
-        move = np.linalg.solve(curvature + np.diag(stiffness * (MODE_DAMPING + MODE_PULL)), slope)
+        slope = flat @ forces * pixels - pull * stiffness * parameters[CAMERA:]
+        move = np.linalg.solve(curvature + np.diag(stiffness * (MODE_DAMPING + pull)), slope)
         moved = parameters + np.concatenate([np.zeros(CAMERA), move * STRIDE])
         if round_ + 1 == rounds or np.linalg.norm(move) < SETTLED:
-            return Fit(moved[CAMERA:], curvature), opacity
+            return Fit(moved[CAMERA:], curvature), opacity, error
         if (state := compared(moved))[0] > cost * WORSE:
             break
         parameters = moved
-    return Fit(parameters[CAMERA:], curvature), opacity
+    return Fit(parameters[CAMERA:], curvature), opacity, error
 
 
 @lru_cache(maxsize=2)

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from facewire.models.appearance.head_filter import Composite, from_cells, prepare, to_cells, wiring
+from facewire.models.appearance.head_filter import CORRECTIONS, Composite, from_cells, prepare, to_cells, wiring
 from facewire.models.colour import to_planes
 from facewire.models.model import load_model
 
@@ -28,4 +28,6 @@ def test_numpy_and_pytorch_run_the_same_network(composite):
         (network.matrices if weight.ndim == 2 else network.others)[name] = torch.tensor(weight.T.copy())
     output = wiring(network, torch.tensor(inputs).permute(2, 0, 1)[None].bfloat16())[0].permute(1, 2, 0)
     correction = head_filter.repaint(composite).correction
-    assert np.std(from_cells(output.float().numpy() * scale) - correction) < 0.05 * np.std(correction)
+    assert np.std(from_cells(output.float().numpy()[..., :CORRECTIONS] * scale) - correction) < 0.05 * np.std(
+        correction
+    )
