@@ -94,7 +94,7 @@ class InterSyntax:
             inter.texture = code_layer(coder, motion.context_model, inter.qp, values, features, known)
 
     def _code_warp(self, coder: RangeCoder, inter: InterFrame) -> Integers:
-        sizes, tables = self.warp_context.sizes(), self._model.geometry_tables
+        sizes, tables = self.warp_context.sizes, self._model.geometry_tables
         given, coded = sized(inter.warp, len(sizes)), np.zeros(len(sizes), np.int64)
         if coder.flag(
             2 if self.warp_context.camera_moved or not self.context.age else CAMERA_ODDS, bool(given[:CAMERA].any())

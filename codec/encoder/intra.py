@@ -13,10 +13,8 @@ from .surround import SurroundSearch, Trial
 FIRST_OFFSET = 4  # the backdrop's qp, less the face's, until their errors are known
 RICH_QP = 16  # a coarser backdrop has too little detail to count in sharing out the bits
 FEWEST_SURROUND_BITS = 24
-SPARE, FACE_SPARE = (
-    1 / 150,
-    1 / 40,
-)  # the share of a budget that may go unused, and that a face may leave to its surround
+SPARE = 1 / 100  # the share of a budget that may go unused
+FACE_SPARE = 1 / 14  # that a face may leave to its surround: the best split is flat
 QUICK_SPARE = 1 / 12
 
 
@@ -36,7 +34,7 @@ def choose_intra_frames(
     surround = SurroundSearch(source, face.texture, face.vertices, surround_lead)
     face.intra.backdrop_offset, face.intra.plain = FIRST_OFFSET - surround_lead, source.region == "head"
     share, trial = _share_out(face, surround, bit_budget)
-    share = min(max(share, face.fewest_bits + 1), bit_budget - FEWEST_SURROUND_BITS)
+    share = min(max(share * (1 + FACE_SPARE / 3), face.fewest_bits + 1), bit_budget - FEWEST_SURROUND_BITS)
     if chosen := next(face.fill(share, max(3, share * (2 * QUICK_SPARE if quick else FACE_SPARE))), None):
         left = bit_budget - chosen.bits + header_bits(source.model, chosen.result)
         yield from surround.fill(replace(trial, intra=chosen.result), left, spare, quick)

@@ -59,7 +59,7 @@ class WarpEncoder:
         curvature = self.tracker.camera.curvature * CAMERA_STEP**2 / self._lambda(worths[LayerName.BACKGROUND])
         # A camera at rest must stay exactly so, or the wall would shimmer.
         least = CAMERA_BITS / (1 + context.camera_moved)
-        self._camera_values, self._camera_bits = self._rounded(wanted, curvature, context.sizes()[:CAMERA], least, 0)
+        self._camera_values, self._camera_bits = self._rounded(wanted, curvature, context.sizes[:CAMERA], least, 0)
         self._camera = sent[:CAMERA] + self._camera_values * CAMERA_STEP
         features = reconstruction.features(frame.vertices, self._camera)
         self._expected = reconstruction.expected_modes(features)
@@ -79,7 +79,7 @@ class WarpEncoder:
 
     def values(self, inter: InterFrame, context: WarpContext, worth: Worth) -> Integers:
         """A plate shows the present pose, and so needs no modes."""
-        step, sizes = warp_step(inter.qp), context.sizes()[CAMERA:]
+        step, sizes = warp_step(inter.qp), context.sizes[CAMERA:]
         wanted = (self._modes.parameters - self._expected) / step * (not inter.plate)
         curvature, flag = self._modes.curvature * step**2 / self._lambda(worth), flag_bits(bustle_of(inter.motion).warp)
         values, self._mode_bits = self._rounded(wanted, curvature, sizes, flag, flag)

@@ -1,5 +1,6 @@
 """From shape and pose parameters to the mesh's vertices."""
 
+import cmath
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,6 +40,10 @@ class Geometry:
     def _basis(self) -> Array:
         return np.asarray(self.modes.astype(float) @ np.array([1, 1j]))
 
+    @cached_property
+    def _centre(self) -> Array:
+        return np.asarray(self.mean.astype(float) @ np.array([1, 1j]))
+
     def table_indexes(self, qp: int) -> Integers:
         """Each parameter's frequency table at this quantiser qp."""
         return table_index(self.sizes.astype(int) - qp * QP_RATIO)
@@ -48,12 +53,12 @@ class Geometry:
         return np.asarray(np.r_[np.arange(len(self.modes))[:modes], np.arange(len(self.modes), self.count)])
 
     def shape(self, parameters: Floats) -> Array:
-        return np.asarray(self.mean.astype(float) @ np.array([1, 1j]) + parameters[:-POSE] @ self._basis)
+        return np.asarray(self._centre + (parameters[:-POSE] @ self._basis.view(float)).view(complex))
 
     def pose(self, parameters: Floats) -> tuple[complex, complex]:
         """The `turn` and `shift` in turn * (shape + shift)."""
-        log_scale, roll, x, y = parameters[-POSE:] * self.pose_units
-        return complex(np.exp(min(max(log_scale, -LARGEST_LOG_SCALE), LARGEST_LOG_SCALE) + 1j * roll)), complex(x, y)
+        log_scale, roll, x, y = (parameters[-POSE:] * self.pose_units).tolist()
+        return cmath.exp(complex(min(max(log_scale, -LARGEST_LOG_SCALE), LARGEST_LOG_SCALE), roll)), complex(x, y)
 
     def pose_parameters(self, turn: complex, shift: complex) -> Floats:
         return np.asarray(np.array([np.log(abs(turn)), np.angle(turn), shift.real, shift.imag]) / self.pose_units)

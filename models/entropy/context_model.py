@@ -49,7 +49,7 @@ def logarithm(numbers: Array) -> Array:
 
 def table_index(size: Array) -> Integers:
     """The table for a parameter whose standard deviation, in steps, has this logarithm."""
-    return np.asarray(size / TABLE_RATIO + UNIT_TABLE).clip(0.0, TABLE_COUNT - 1.0).astype(np.intp)
+    return np.asarray(np.minimum(np.maximum(size / TABLE_RATIO + UNIT_TABLE, 0), TABLE_COUNT - 1), np.intp)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from ..model import Model
 from .frame import BLEND_STRENGTHS, FIXED_REFERENCES, MAX_REFERENCES, InterFrame, ReferenceBlend, motion_qp
 
 BLUR = np.array([1, 4, 6, 4, 1], np.float32) / 16  # takes out detail that has gone stale, or that motion has smeared
+BLURRED = 1  # of the references
 RETURN = 0.15  # of the way to its rest, that an expression is expected to go in a frame
 REST_FRAMES = 20  # over which that rest is averaged
 
@@ -37,7 +38,8 @@ class Animation:
         self.texture = likeness.texture
         self._speed, self._rest, self._age = np.zeros(self.geometry.count), self.parameters[:-POSE], 0
         self._reference_buffer = np.empty((MAX_REFERENCES, *self.texture.shape), np.float32)
-        self._reference_buffer[:FIXED_REFERENCES], self._stored = (self.texture, self._blurred()), 0
+        self._reference_buffer[0], self._stored = self.texture, 0
+        self._unblurred: Floats | None = self.texture  # a decoder seldom needs its blur, so that waits
 
     @property
     def vertices(self) -> Array:
@@ -46,6 +48,7 @@ class Animation:
     @property
     def reference_buffer(self) -> Floats:
         """The fixed references, then the latest textures, each new one replacing the oldest."""
+        self._blur()
         return self._reference_buffer[: FIXED_REFERENCES + self._stored]
 
     def expected_parameters(self) -> Floats:
@@ -57,6 +60,8 @@ class Animation:
         return np.asarray(self.expected_parameters() + motion * step_size(motion_qp(qp)))
 
     def blended(self, texture: Floats, blend: ReferenceBlend) -> Floats:
+        if blend.reference_index == BLURRED:
+            self._blur()
         share = self.motion.regions[blend.region] * np.float32(blend.quarters / BLEND_STRENGTHS)
         return np.asarray(texture + share * (self._reference_buffer[blend.reference_index] - texture))
 
@@ -80,9 +85,10 @@ class Animation:
 
     def store_reference(self) -> None:
         self._reference_buffer[FIXED_REFERENCES + self._stored % (MAX_REFERENCES - FIXED_REFERENCES)] = self.texture
-        self._reference_buffer[1] = self._blurred()
-        self._stored += 1
+        self._unblurred, self._stored = self.texture, self._stored + 1
 
-    def _blurred(self) -> Floats:
-        canvas = self.model.face.canvas
-        return canvas.pack(np.asarray(cv2.sepFilter2D(canvas.unpack(self.texture), -1, BLUR, BLUR), np.float32))
+    def _blur(self) -> None:
+        if self._unblurred is not None:
+            canvas = self.model.face.canvas
+            planes = np.asarray(cv2.sepFilter2D(canvas.unpack(self._unblurred), -1, BLUR, BLUR), np.float32)
+            self._reference_buffer[BLURRED], self._unblurred = canvas.pack(planes), None

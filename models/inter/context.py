@@ -118,9 +118,9 @@ class WarpContext:
     def __init__(self, head_warp: HeadWarp, afresh: bool) -> None:
         self._sizes, self._afresh, self._age = head_warp.sizes.astype(np.int64), afresh, 0
         self._moves = np.zeros(head_warp.count, np.int64)
-        self.camera_moved = False
+        self.camera_moved, self.sizes = False, self._expected_sizes()
 
-    def sizes(self) -> Integers:
+    def _expected_sizes(self) -> Integers:
         sizes = np.concatenate([np.full(CAMERA, OCTAVE), self._sizes * 3 // 2 + OCTAVE // 2])
         if self._age < 1 + self._afresh:
             recent = sizes + (3 * OCTAVE // 2 if self._afresh and not self._age else -OCTAVE)
@@ -136,11 +136,12 @@ class WarpContext:
     def note(self, warp: Integers) -> None:
         self._moves = _averaged_moves(self._moves, warp, self._age - self._afresh)
         self._age, self.camera_moved = self._age + 1, bool(warp[:CAMERA].any())
+        self.sizes = self._expected_sizes()
 
 
 def _typical_moves(sizes: Array) -> Array:
     """In 256ths of a step, from their logarithms."""
-    return np.asarray((OCTAVE + sizes % OCTAVE << np.clip(sizes // OCTAVE + 10, 0, 30)) >> 8)
+    return np.asarray((OCTAVE + sizes % OCTAVE << np.minimum(np.maximum(sizes // OCTAVE + 10, 0), 30)) >> 8)
 
 
 def _averaged_moves(moves: Array, values: Integers, counted: int) -> Array:

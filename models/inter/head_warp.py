@@ -3,6 +3,7 @@
 Points are complex, in units of the picture's longer side from its centre, as the mesh's are.
 """
 
+import cmath
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -111,8 +112,8 @@ class Warp:
 
 
 def camera_of(parameters: Floats) -> Camera:
-    zoom, roll, x, y = parameters[:CAMERA] * CAMERA_UNITS
-    return Camera(complex(np.exp(min(max(zoom, -MAX_LOG_ZOOM), MAX_LOG_ZOOM) + 1j * roll)), complex(x, y))
+    zoom, roll, x, y = (parameters[:CAMERA] * CAMERA_UNITS).tolist()
+    return Camera(cmath.exp(complex(min(max(zoom, -MAX_LOG_ZOOM), MAX_LOG_ZOOM), roll)), complex(x, y))
 
 
 def affine(planes: Array, matrix: Array, shape: tuple[int, int], kernel: int = cv2.INTER_CUBIC) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ..appearance.filling import fill
 from ..appearance.frame import resample
 from ..appearance.wavelet import synthesise
-from ..appearance.working import over
+from ..appearance.working import over, stretched
 from ..arrays import Array, Floats, Integers
 from ..entropy.context_model import step_size
 from .head_warp import LAYER_CENTRE, LAYER_SCALE, LAYER_SHAPE, LAYER_SIDE, Camera, Warp, affine, pixel_places, to_layer
@@ -68,6 +69,11 @@ class Layers:
     has_outline: bool = True  # or only the usual head's
     _shown: dict[object, Floats] = field(default_factory=dict)  # the background as last seen, for a camera at rest
 
+    @cached_property
+    def _enlarged_person(self) -> Floats:
+        """Bilinear samples of this are as good as bicubic ones of the layer, and come five times as fast."""
+        return stretched(self.person, (2 * LAYER_SIDE, 2 * LAYER_SIDE))
+
     def planes(self, layer: LayerName) -> Floats:
         return self.background if layer == LayerName.BACKGROUND else np.asarray(cv2.cvtColor(self.person, _DROP_FOURTH))
 
@@ -107,7 +113,7 @@ class Layers:
         if (behind := self._shown.get(view)) is None:
             self._shown.clear()
             behind = self._shown[view] = affine(self.background, warp.camera.to_background(shape), shape)
-        person = resample(self.person, warp.to_person(shape))
+        person = resample(self._enlarged_person, warp.to_person(shape) * 2 + 0.5, cv2.INTER_LINEAR)
         opacity = np.clip(person[..., 3], 0, 1)
         return over(np.asarray(cv2.cvtColor(person, _DROP_FOURTH)), opacity, behind)
 

@@ -1,11 +1,12 @@
 """A small convolutional network that says whether an eye or a mouth can be seen, or something hides it."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..arrays import Floats
+from ..arrays import Floats, Integers
 
 BLACK_LEVEL = 16  # keeps the noise of dark pixels out of the logarithm
 MIN_CONTRAST = 0.04  # a flat part stays flat, instead of having its noise stretched
@@ -20,8 +21,10 @@ class Convolution:
 
     def apply(self, maps: Floats) -> Floats:
         """For maps of (count, height, width, inputs), with no padding."""
-        patches = sliding_window_view(maps, self.kernels.shape[2:], axis=(1, 2))[:, ::STRIDE, ::STRIDE]
-        return np.asarray(np.tensordot(patches, self.kernels, ((3, 4, 5), (1, 2, 3))) + self.biases)
+        places = _patch_places(maps.shape[1:], self.kernels.shape[2:])
+        patches = maps.reshape(len(maps), -1).take(places, axis=1).reshape(-1, places.shape[2])
+        outputs = patches @ self.kernels.reshape(len(self.kernels), -1).T + self.biases
+        return np.asarray(outputs.reshape(len(maps), *places.shape[:2], -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,13 @@ class VisibilityNetwork:
             maps = np.maximum(layer.apply(maps), 0)
         logits = self.last.apply(maps).reshape(-1, 3, 2)
         return np.asarray(logits[:, (0, 1, 2), (0, 0, 1)].ravel())
+
+
+@cache
+def _patch_places(shape: tuple[int, ...], kernel: tuple[int, ...]) -> Integers:
+    """Per output pixel, where its inputs lie in a flat map of this shape."""
+    patches = sliding_window_view(np.arange(np.prod(shape)).reshape(shape), kernel, axis=(0, 1))[::STRIDE, ::STRIDE]
+    return np.asarray(patches.reshape(*patches.shape[:2], -1))
 
 
 def normalised(parts: Floats) -> Floats:
