@@ -1,5 +1,6 @@
 """The face-bench commands that print their figures and write no report."""
 
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -11,14 +12,19 @@ from .run import FOLDER, every
 @click.command()
 @click.argument("folder", metavar="[DIR]", required=False, type=FOLDER)
 @every
-def loss(folder: Path | None, every: int) -> None:
+@click.option("--dists", is_flag=True, help="Also how a late receiver's call looks, and a remembered one.")
+def loss(folder: Path | None, every: int, dists: bool) -> None:
     """What loss and joining late cost at 2400 bit/s."""
     from ...bench.loss_replay import measure
     from ...bench.subjects import load_clips
 
+    if dists:
+        import_module("...bench.dists", __package__)  # so that a missing extra is named before the long run
+
     for clip in load_clips(folder, lambda *_: None, every=every).usable:
-        figures = ", ".join(f"{name} {value:.2f}" for name, value in measure(clip).items())
-        click.echo(f"{printable(clip.name)}: {figures}")
+        click.echo(printable(clip.name))
+        for name, figure in measure(clip, dists):
+            click.echo(f"  {name:72}{figure:8.3f}")
 
 
 @click.command()
