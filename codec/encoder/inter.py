@@ -22,7 +22,7 @@ from .worth import FrameCost
 FIRST_QP = 40  # a plain stream's first inter frame has a qp a third of the way from the intra frame's to this
 PLAIN_SURROUND_LEAD = 4  # qps: frames mend a face, and hardly what is around it
 UNCOUNTED_BITS = 64  # more than all of a frame's flags and its qp can take
-MENDING_ROOM = 0.7  # of what a frame's budget leaves
+MENDING_ROOM = 0.55  # of what a frame's budget leaves, or of all of it if the scene has changed
 LOSSY_THRIFTS = (0.55, 1.8)  # of a packet's first frame and its last
 PLAIN_THRIFTS = (0.5, 1.3, 0.8, 1.3)  # in turn
 RECALL_QP, RECALL_ROUNDS = 20, 3
@@ -101,9 +101,8 @@ class InterEncoder:
             vertices = self._animation.geometry.vertices(self._animation.moved(qp, candidate.inter.motion))
             layers.follow(source, vertices, context, restarts)
             frames_left = max(self._run - self.syntax.context.age, 1)
-            layers.mend(
-                candidate.inter, context, self._parts.pending, frames_left, (bit_budget - candidate.bits) * MENDING_ROOM
-            )
+            room = (bit_budget - candidate.bits * (not layers.is_outdated)) * MENDING_ROOM
+            layers.mend(candidate.inter, context, self._parts.pending, frames_left, room)
         is_usual = not candidate.inter.plate and not candidate.inter.patches
         if is_usual and candidate.bits + (layers.warps.bits if layers else 0) + UNCOUNTED_BITS <= bit_budget:
             return candidate
@@ -114,8 +113,9 @@ class InterEncoder:
             if qp == QPS[-1] or bit_budget < 8:
                 return None
             qp = min(qp + (2 if trial.bits < 1.5 * bit_budget else 5), QPS[-1])
-            candidate = propose(qp)
+            patches, candidate = candidate.inter.patches, propose(qp)
             if layers:
+                candidate.inter.patches = patches if layers.is_outdated and qp < QPS[-1] else []
                 candidate.inter.warp = layers.warp(candidate.inter, context) * (qp < QPS[-1])
 
     def accept(self, candidate: Candidate) -> None:

@@ -78,6 +78,11 @@ class LayerEncoder:
         errors = np.minimum(self._errors, WORST_ERROR * (self._areas + 1)) + UNSEEN_ERROR * (self._areas + 1)
         return [Worth(share, error, self._cost.bits) for share, error in zip(LAYER_SHARES, errors, strict=True)]
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a calm scene has changed: mending that comes before the face."""
+        return any(self.has_changed(layer) and self.is_calm(layer) for layer in LayerName)
+
     def has_changed(self, layer: LayerName) -> bool:
         """Whether it shows something that was there, and is no longer."""
         return bool(self._wrong[layer] - self._least_wrong[layer] > CHANGED)
@@ -103,7 +108,9 @@ class LayerEncoder:
         waited, broad_error = (self._frames - self._last_look) / fps, self.warps.tracker.broad_error
         is_alarming = self._frames < EARLY_SECONDS * fps or np.abs(broad_error - self._broad_error).max() > ALARM
         # A packet's start is the best time, and what mended the last packet is gone.
-        is_due = waited >= LOOK_SECONDS[bool(is_alarming or restarts)] or (restarts and self._was_mended)
+        is_due = waited >= LOOK_SECONDS[bool(is_alarming or restarts)] or (
+            restarts and (self._was_mended or self.is_outdated)
+        )
         self._looked_at, self._views = frame if is_due else None, []
         if is_due:
             self._last_look, self._broad_error = self._frames, broad_error

@@ -162,7 +162,7 @@ class Packetiser:
 
     def _affordable(self, prepaid: float = 0) -> float:
         """Enough is kept back to start one more packet, whose first speech may repeat this one's."""
-        repeated = self._speech_bits if self._blind_loss else 0
+        repeated = self._speech_bits if self._voice and self._voice.repeats else 0
         reserve = self._plan.empty_bits + self._next_speech_bits + repeated if self._rate.frames_left > 1 else 0
         return self._rate.most(prepaid, reserve) - 16  # two bytes for rounding up, and for a longer length
 

@@ -22,9 +22,11 @@ from .worth import LAYER_SHARES, UNSEEN_ERROR, FrameCost, Worth
 HALVING_QPS = 2.5  # about halve a plate's bits
 HOPED_BLUR = 4.0  # pixels: a frame's plate is about as true as the frame under this blur
 FILTERED_SHARE = 0.8  # of a plate's error, that the head filter leaves
-FADING = 0.3  # of a plate's first gain, what is counted on for its life: the head moves on, and a change is seen
+FADING = 0.4  # of a plate's first gain, what is counted on for its life: the head moves on, and a change is seen
 FEWEST_BITS = 200
 STRAY_HEAD = 0.3  # the weight near the face where the layers show no person: they may be wrong
+STRAY_ERROR, STRAY_REACH = 2.0, 61  # times the blur's error, and pixels
+KEPT_ERROR = 0.7  # of the blur's: a background with less is kept
 KEPT_WEIGHT, REST_WEIGHTS = 0.03, (0.05, 1.0)  # of the background, against the head
 
 
@@ -46,14 +48,20 @@ class PlateChooser:
 
     def of_frame(self, frame: SeenFrame, layers: Layers, warp: Warp, frames: float, max_bits: float) -> Plate | None:
         """If it is worth its bits over so many frames. The background is kept if it is still better than a new one."""
-        zones, shape = _zones(frame, layers, warp), frame.uncovered.shape
+        shape = frame.uncovered.shape
 
-        def errors(planes: Array) -> Floats:
-            squares = cv2.transform(np.square(frame.planes - planes), PLANE_WEIGHTS) + np.float32(UNSEEN_ERROR)
-            return np.array([np.vdot(squares, zone) + 1 for zone in zones])
+        def squares(planes: Array) -> Array:
+            return cv2.transform(np.square(frame.planes - planes), PLANE_WEIGHTS) + np.float32(UNSEEN_ERROR)
 
-        now, blurred = errors(layers.paint(warp, shape)), errors(cv2.GaussianBlur(frame.planes, (0, 0), HOPED_BLUR))
-        keeps = bool(now[LayerName.BACKGROUND] < blurred[LayerName.BACKGROUND])
+        def sums(errors: Array) -> Floats:
+            return np.array([np.vdot(errors, zone) + 1 for zone in zones])
+
+        missed, soft = squares(layers.paint(warp, shape)), squares(cv2.GaussianBlur(frame.planes, (0, 0), HOPED_BLUR))
+        zones = _zones(frame, layers, warp, cv2.blur(missed - STRAY_ERROR * soft, (9, 9)) > 0)
+        keeps = bool(sums(missed)[LayerName.BACKGROUND] < KEPT_ERROR * sums(soft)[LayerName.BACKGROUND])
+        if not keeps:
+            zones = _zones(frame, layers, warp, np.zeros(shape, bool))
+        now, blurred = sums(missed), sums(soft)
 
         def saved(after: Floats) -> float:
             gains = (
@@ -68,7 +76,7 @@ class PlateChooser:
         weights = zones[0] + zones[1] * (np.float32(KEPT_WEIGHT) if keeps else _rest_weight(worths))
         search = PlateSearch(self._layer, self._prior, frame.planes, weights, keeps)
         proposal = _fitting(search, worths[LayerName.PERSON].qp(frames), max_bits)
-        left = errors(search.picture(proposal, shape)) * FILTERED_SHARE
+        left = sums(squares(search.picture(proposal, shape))) * FILTERED_SHARE
         self._shortfalls[: 2 - keeps] = (left / blurred)[: 2 - keeps]
         return proposal.plate if proposal.bits <= min(saved(left), max_bits) else None
 
@@ -76,11 +84,13 @@ class PlateChooser:
         return [Worth(share, error, self._cost.bits) for share, error in zip(LAYER_SHARES, errors, strict=True)]
 
 
-def _zones(frame: SeenFrame, layers: Layers, warp: Warp) -> tuple[Floats, Floats]:
-    """By layer, how much each pixel counts."""
+def _zones(frame: SeenFrame, layers: Layers, warp: Warp, wrong: Array) -> tuple[Floats, Floats]:
+    """By layer, how much each pixel counts. What is wrong beside the person is taken to be them, having moved."""
     shape = frame.uncovered.shape
     shown = resample(np.ascontiguousarray(layers.person[..., 3]), warp.to_person(shape), cv2.INTER_LINEAR)
     opacity, head = cv2.dilate(shown.clip(0, 1), np.ones((9, 9), np.uint8)), head_zone(frame.vertices, shape)
+    beside = cv2.dilate(opacity, np.ones((STRAY_REACH, STRAY_REACH), np.uint8))
+    opacity = np.maximum(opacity, beside * wrong)
     person = np.maximum(head * np.maximum(opacity, STRAY_HEAD), opacity * SHOULDERS)
     return frame.uncovered * person, frame.uncovered * (1 - np.maximum(opacity, head * STRAY_HEAD))
 

@@ -38,7 +38,7 @@ class WarpEncoder:
         head_warp = self._reconstruction.head_warp
         self.habit_fit = HabitFit(head_warp, HABIT_SECONDS * self._cost.fps)
         self._expected: Floats = np.zeros(len(head_warp.modes))
-        self._lasting_modes = self._expected
+        self._lasting_modes: Floats = self._expected
         self._modes = Fit(self._expected, np.eye(len(head_warp.modes)))
 
     @property

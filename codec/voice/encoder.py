@@ -29,7 +29,7 @@ class VoiceEncoder:
             raise ValueError(f"voice needs at least {MIN_BITRATE} bit/s, not {bitrate}")
         self.expect_loss = expect_loss
         self._bitrate, self._fps = bitrate, fps
-        fitting = [mode for mode in MODES if mode.rate * (1 + self._repeats) <= MAX_SHARE * bitrate]
+        fitting = [mode for mode in MODES if mode.rate * (1 + self.repeats) <= MAX_SHARE * bitrate]
         self.mode = fitting[-1] if fitting else MODES[0]
         self._listener = Listener()
         self._codec, self._hasty_codec = Codec2(self.mode.rate), Codec2(self.mode.rate)
@@ -81,7 +81,7 @@ class VoiceEncoder:
         return speech
 
     @property
-    def _repeats(self) -> int:
+    def repeats(self) -> int:
         return REPEATS if self._bitrate >= REPEAT_BITRATE and self.expect_loss > REPEAT_LOSS else 0
 
     def _code(self, codec: Codec2, samples: Floats, powers: Floats) -> tuple[Activity, Slot]:
@@ -94,7 +94,7 @@ class VoiceEncoder:
         return tuple(self._coded[number][1] if keep[number] else () for number in numbers)
 
     def _speech(self, slots: tuple[Slot, ...], most_repeated: int) -> Speech:
-        earlier = [slot for packet in self._sent for slot in packet] if self._repeats else []
+        earlier = [slot for packet in self._sent for slot in packet] if self.repeats else []
         while earlier and (len(earlier) > most_repeated or not earlier[0]):
             del earlier[0]
         run = [*earlier, *slots]
