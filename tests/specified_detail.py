@@ -14,7 +14,7 @@ def log(x):
     return 64 * (e - 1) + (64 * x >> e)
 
 
-def read_detail(coder, predictor, shape, qp):
+def read_detail(coder, predictor, shape, qp, earlier_values=()):
     """The values, segment by segment, each by band, row and column."""
 
     def magnitude_class(odd, table):
@@ -36,15 +36,16 @@ def read_detail(coder, predictor, shape, qp):
         places = list(product(range((1 + chroma) * (3 if level else 1)), range(rows), range(columns)))
         own, luma = maps[level, chroma], maps[level, 0] if chroma else {}
         parent, grandparent = (maps[level - up, chroma] if level > up else {} for up in (1, 2))
+        earlier = {at: min(size, 255) for at, size in zip(places, earlier_values[len(values) :], strict=False) if size}
         counts[level, chroma], read, state, known = len(places), {}, 0, 0
         for number in range(4) if coder.flag(2) else ():
             these = [(b, y, x) for b, y, x in places if ((0, 2, 3, 1)[2 * (y % 2) + x % 2] - b) % 4 == number]
-            stirred = {(y, x) for _, y, x in own} | {
+            stirred = {(y, x) for _, y, x in own | earlier} | {
                 (2 * y + i, 2 * x + j) for _, y, x in parent for i, j in product((0, 1), repeat=2)
             }
             awake = [(b, y, x) for b, y, x in these if level < 2 or any((y + i, x + j) in stirred for i, j in AROUND)]
             for b, y, x in awake:
-                sums = _sums(own, parent, grandparent, luma, b, y, x)
+                sums = _sums(own, parent, grandparent, earlier, luma, b, y, x)
                 features = [log(16 + sum(s * w for s, w in zip(sums, WEIGHTS, strict=True))) - 384]
                 features += [log(16 + 16 * s) - 384 for s in sums]
                 features += [log(1 + 256 * sum(own.values()) // max(known, 1))]
@@ -71,7 +72,7 @@ def read_detail(coder, predictor, shape, qp):
     return values
 
 
-def _sums(own, parent, grandparent, luma, b, y, x):
+def _sums(own, parent, grandparent, earlier, luma, b, y, x):
     def near(*offsets):
         return sum(own.get((b, y + j, x + i) if b % 3 == 1 else (b, y + i, x + j), 0) for i, j in offsets)
 
@@ -83,5 +84,5 @@ def _sums(own, parent, grandparent, luma, b, y, x):
         *(near((1, 0), (-1, 0)), near((0, 1), (0, -1)), near(*product((1, -1), repeat=2))),
         *(near((2, 0), (-2, 0)), near((0, 2), (0, -2)), here, about(own, y, x) - here),
         *(parent.get((b, y // 2, x // 2), 0), about(parent, y // 2, x // 2), about(grandparent, y // 4, x // 4)),
-        *(0, 0, about(luma, y, x)),
+        *(earlier.get((b, y, x), 0), about(earlier, y, x), about(luma, y, x)),
     ]

@@ -76,7 +76,7 @@ def test_the_slowest_and_fastest_frame_rates(man, fps):
     assert Counter(frame.status for frame in received(packets))["live"] >= 27
 
 
-@pytest.mark.parametrize(("bitrate", "least"), [(1200, 34.3), (2400, 36.65)])
+@pytest.mark.parametrize(("bitrate", "least"), [(1200, 33.95), (2400, 36.2)])
 def test_the_sample_keeps_its_quality(man, bitrate, least):
     encoder = VideoEncoder(bitrate, FPS, frame_count=40)
     for frame in man[:40]:

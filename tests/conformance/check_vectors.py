@@ -9,8 +9,10 @@ import numpy as np
 
 from facewire.codec import VideoDecoder, decode, decode_video, is_video, read_packets
 from facewire.codec.bitstream import intra, optional, payloads
+from facewire.codec.bitstream.fountain import whole_parts
 from facewire.codec.bitstream.header import StreamKind, read_header
 from facewire.codec.bitstream.packets import ChecksumChain, unwrap_lossy
+from facewire.codec.bitstream.parts import PartSyntax
 from facewire.codec.bitstream.range_coder import RangeDecoder
 from facewire.codec.bitstream.still import unwrap_still
 from facewire.codec.format1.inter import InterFrame, code_refinement
@@ -21,6 +23,7 @@ from facewire.models.pictures import read_picture
 
 VECTORS = Path(__file__).with_name("vectors")
 SIZE, TILE = 128, 32
+DENSEST = 10000  # more values than this are a wavelet's, and nearly all zero
 
 
 def parameters(data):
@@ -47,10 +50,16 @@ def every_frame(data):
     return tiles
 
 
+def sparse(values):
+    return {str(place): value for place, value in enumerate(values) if value}
+
+
 def _plain(value):
     if isinstance(value, bytes):
         return value.hex()
-    return astuple(value) if is_dataclass(value) else value.tolist()
+    if is_dataclass(value):
+        return astuple(value)
+    return sparse(value.tolist()) if value.size > DENSEST else value.tolist()
 
 
 def _format2_parts(data, kind, model):
@@ -61,6 +70,7 @@ def _format2_parts(data, kind, model):
         yield frame
         return
     chain, parser = ChecksumChain(model, data[:1]), payloads.PlainParser(model)
+    string = b""
     for packet in read_packets(io.BytesIO(data)):
         is_plain = kind == StreamKind.VIDEO
         read = (
@@ -79,6 +89,11 @@ def _format2_parts(data, kind, model):
             read.base_slice,
             read.optional_slice,
         )
+        string = string[: 4 * read.piece.start] + read.piece.fresh if read.piece.fresh else string
+    syntax = PartSyntax(model, read.label.sequence.k)
+    for payload in whole_parts(string):
+        syntax.note(part := syntax.code(RangeDecoder(payload)))
+        yield type(part).__name__, part
 
 
 def _format1_parts(data, kind, model):

@@ -22,6 +22,7 @@ from facewire.models.samples import sample_portrait
 
 sys.path.append(str(Path(__file__).parents[1]))
 from made_speech import by_frame, talk
+from made_stage import staged, with_poster
 
 
 def synthetic(seed, qp, k, optional=None, **settings):
@@ -50,6 +51,14 @@ def nodding(portrait, count):
         yield np.clip(tilted * light, 0, 255).astype(np.uint8)
 
 
+def swaying(count):
+    """Before a patterned wall: gently while the likeness grows, then too wildly for it, and then the camera pans."""
+    for frame in range(count):
+        wild = 22 * (-1) ** (frame // 4) * (frame > 0.6 * count)
+        picture = staged(2 * frame, with_poster() if frame < count / 4 else None, wild)
+        yield np.roll(picture, 2 * max(frame - count + 6, 0), axis=1)
+
+
 if __name__ == "__main__":
     portrait = read_picture(sample_portrait())
     nobody = [np.zeros_like(portrait)] * 4
@@ -63,6 +72,7 @@ if __name__ == "__main__":
         "video": video([*nobody[:1], *nodding(portrait, 10), *nobody, *nodding(portrait, 6)], 1200, 10, caption="Ann"),
         "video-long": video(nodding(portrait, 50), 2400, 5, k=40, frame_count=50),
         "video-lossy": video(nodding(portrait, 45), 2400, 5, k=200, expect_loss=0.1, caption="Ann"),
+        "video-layers": video(swaying(70), 4800, 5, k=60, expect_loss=0.1, crop=False),
         "video-voice": video(nodding(portrait, 10), 4800, 5, k=40, expect_loss=0.1, voice=True, packet_seconds=0.4),
     }
     folder = Path(sys.argv[1]) if sys.argv[1:] else VECTORS / f"format2-model{NEWEST_MODEL}"

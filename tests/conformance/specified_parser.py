@@ -40,15 +40,32 @@ def audible(priors, step):
     return sum(size >= 16 * step - 192 for size in priors.sizes)
 
 
+def arrays_in(model_file):
+    contents = zstandard.ZstdDecompressor().decompressobj().decompress(model_file[8:])
+    at, arrays = 4 + int.from_bytes(contents[:4], "little"), {}
+    for name, (kind, shape) in json.loads(contents[4:at]).items():
+        arrays[name] = np.frombuffer(contents, kind, int(np.prod(shape)), at).reshape(shape)
+        at += arrays[name].nbytes
+    return arrays
+
+
+def records(data):
+    at = 0
+    while at < len(data):
+        length, at = (data[at], at + 1) if data[at] < 224 else (224 + int.from_bytes(data[at : at + 2]) % 8192, at + 2)
+        if 0 < length <= len(data) - at:
+            yield data[at : at + length]
+        at += length
+
+
 class Parser:
     """For a colour model with a backdrop and motion, and no roster."""
 
-    def __init__(self, model_file):
-        contents = zstandard.ZstdDecompressor().decompressobj().decompress(model_file[8:])
-        at, arrays, digest = 4 + int.from_bytes(contents[:4], "little"), {}, hashlib.sha256()
-        for name, (kind, shape) in json.loads(contents[4:at]).items():
-            arrays[name] = np.frombuffer(contents, kind, int(np.prod(shape)), at).reshape(shape)
-            at += arrays[name].nbytes
+    def __init__(self, *model_files):
+        """A base's file comes first. The other must hold every array of the sections that it replaces."""
+        self.arrays = arrays = {name: array for file in model_files for name, array in arrays_in(file).items()}
+        arrays.pop("base", None)
+        digest = hashlib.sha256()
         for name, array in sorted(arrays.items()):
             digest.update(f"{name} {array.dtype.str} {list(array.shape)}\n".encode() + array.tobytes())
         self.key, self.plain = digest.digest(), arrays["plain/frequencies"][0].tolist()
@@ -66,13 +83,7 @@ class Parser:
             assert data[1:4] == self.check(data[:1] + data[4:])
             self.start(data[4:])
             return [self.portrait()]
-        packets, at = [], 1
-        while at < len(data):
-            length, at = (
-                (data[at], at + 1) if data[at] < 224 else (224 + int.from_bytes(data[at : at + 2]) % 8192, at + 2)
-            )
-            packets.append(data[at : at + length])
-            at += length
+        packets = list(records(data[1:]))
         self.afresh = data[0] >> 2 & 3 == 2
         return list(self.lossy_video(packets) if self.afresh else self.plain_video(packets))
 
@@ -138,6 +149,7 @@ class Parser:
     def portrait(self):
         aspect, grey, step = self.optional(16, -4095, 4095) or 0, self.flag(32), self.choice(-4, 43)
         k, offset = self.optional(32, 0, 16383), self.optional(2, -2, 13)
+        more = self.more_settings(step, offset)
         shapes = modes = len(self.still_sizes) - 4
         textures = max(audible(self.face, step), 4)
         if k is not None:
@@ -152,7 +164,10 @@ class Parser:
         behind = (
             [] if offset is None else self.layer(self.backdrop, step + offset, audible(self.backdrop, step + offset))
         )
-        return [aspect, grey, step, k, None, offset, placement, face, behind]
+        return [aspect, grey, step, k, None, offset, *more, placement, face, behind]
+
+    def more_settings(self, step, offset):
+        return []
 
     def settings(self):
         self.choice(1, 30), self.optional(16, -4095, 4095)
@@ -199,30 +214,32 @@ class Parser:
     def change(self):
         kind = self.weighted(28, 10, 10, 1) if self.age else 3
         step = self.step = self.choice(-4, 43) if kind == 3 else within(self.step + (0, -1, 1)[kind], -4, 43)
-        motion = [self.signed(self.plain[table]) for table in self.motion_levels(step)]
+        motion = [self.signed(self.plain[level(size)]) for size in self.lately(step)]
         count = self.weighted(12, 8, 6, 4, 2, 1, 1)
         borrowings = [[self.number(self.regions), self.number(self.slots), 1 + self.number(4)] for _ in range(count)]
         texture, offset, behind = self.residuals(step, motion)
+        self.note(step, motion, texture)
+        return [step, motion, borrowings, texture, offset, behind]
 
+    def note(self, step, motion, texture):
         x, n = 256 * np.abs(texture + [0] * (len(self.recent) - len(texture))), min(self.age + 1, 16)
         self.recent, self.usual = (self.recent + x) // 2, (self.usual * (n - 1) + x) // n
         self.usual_step = (self.usual_step * (n - 1) + 256 * step) // n
         n = max(min(self.age + 1 - self.afresh, 6), 1)
         self.moves = (self.moves * (n - 1) + 256 * np.abs(motion)) // n
         self.age, self.slots = self.age + 1, min(self.slots + (sum(map(bool, texture)) >= 3), 64)
-        return [step, motion, borrowings, texture, offset, behind]
 
-    def motion_levels(self, step):
+    def lately(self, step):
         sizes, moves = [size - 16 * (step + 4) for size in self.motion_sizes], self.moves.tolist()
         if self.afresh and self.age < 2:
-            return [level(z + 96 * (self.age == 0)) for z in sizes]
+            return [z + 96 * (self.age == 0) for z in sizes]
         ts = [((64 + z % 64) << within(z // 64 + 10, 0, 30)) >> 8 for z in sizes]
         if self.age:
             ts = [t * (sum(moves) + 1024) // (3 * sum(ts) // 4 + 1024) for t in ts]
             ts = [(t + 4 * move // 3) // 2 for t, move in zip(ts, moves, strict=True)]
-        return [level(log(t + 8) - 512) for t in ts]
+        return [log(t + 8) - 512 for t in ts]
 
-    def residuals(self, step, motion):
+    def further(self, step, motion):
         recent, usual, both = self.recent.tolist(), self.usual.tolist(), (self.recent + self.usual).tolist()
         common = [
             log(1 + sum(map(abs, motion))),
@@ -230,11 +247,13 @@ class Parser:
             -256 if self.afresh and not self.age else 64 * min(self.age, 4),
         ]
 
-        def further(i):
-            return [log(recent[i] + 16), log(usual[i] + 4), *pool(self.motion, both, i), *common]
+        return lambda i: [log(recent[i] + 16), log(usual[i] + 4), *pool(self.motion, both, i), *common]
 
-        count = min(audible(self.motion, step - 2), 16383 if self.k is None else self.k)
-        texture = [] if self.flag(8) else self.layer(self.motion, step, count, further)
+    def longest(self, step):
+        return min(audible(self.motion, step - 2), 16383 if self.k is None else self.k)
+
+    def residuals(self, step, motion):
+        texture = [] if self.flag(8) else self.layer(self.motion, step, self.longest(step), self.further(step, motion))
         if (offset := self.optional(16, -2, 13)) is None:
             return texture, None, []
         return (

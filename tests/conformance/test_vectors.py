@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 from conformance import check_vectors
+from conformance.specified_format2 import Format2Parser
 from conformance.specified_parser import Parser
 
 from facewire.models.model import SHIPPED_MODELS
@@ -33,3 +34,14 @@ def test_the_text_of_format_1_gives_the_vectors():
     assert len(paths) == 8
     for path in paths:
         assert parser.parse(path.read_bytes()) == json.loads(path.with_suffix(".json").read_text()), path.name
+
+
+def test_the_text_of_format_2_gives_the_vectors():
+    parser, kinds = Format2Parser(*(SHIPPED_MODELS[number].read_bytes() for number in (1, 2))), set()
+    for path in sorted(check_vectors.VECTORS.glob("format2-model2/*.face")):
+        expected = json.loads(path.with_suffix(".json").read_text())
+        if "voice" not in path.name:
+            assert parser.parse(path.read_bytes()) == expected, path.name
+            kinds |= {row[0] for row in expected if isinstance(row, list) and isinstance(row[0], str)}
+    assert kinds == {"FaceUpdate", "LayerUpdate", "Outline", "Habit", "Plate"}
+    assert parser.in_frames == {"plate", "kept background", "patch", "camera", "modes"}
