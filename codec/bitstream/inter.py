@@ -84,11 +84,8 @@ class InterSyntax:
         ]
         if coder.chance(bustle.texture, len(inter.texture) > 0):
             *short, most = context.frame_counts(inter.qp)
-            ends = (
-                n
-                for n, odds in zip(short, bustle.longer, strict=False)
-                if not coder.chance(odds, len(inter.texture) > n)
-            )
+            chances = zip(short, bustle.longer, strict=False)
+            ends = (count for count, chance in chances if not coder.chance(chance, len(inter.texture) > count))
             values, known = sized(inter.texture, count := next(ends, most)), inter.texture_tables
             features = context.features(inter.qp, inter.motion, count) if known is None else None
             inter.texture = code_layer(coder, motion.context_model, inter.qp, values, features, known)
@@ -96,9 +93,8 @@ class InterSyntax:
     def _code_warp(self, coder: RangeCoder, inter: InterFrame) -> Integers:
         sizes, tables = self.warp_context.sizes, self._model.geometry_tables
         given, coded = sized(inter.warp, len(sizes)), np.zeros(len(sizes), np.int64)
-        if coder.flag(
-            2 if self.warp_context.camera_moved or not self.context.age else CAMERA_ODDS, bool(given[:CAMERA].any())
-        ):
+        odds = 2 if self.warp_context.camera_moved or not self.context.age else CAMERA_ODDS
+        if coder.flag(odds, bool(given[:CAMERA].any())):
             coded[:CAMERA] = code_adaptive(coder, tables, sizes[:CAMERA], given[:CAMERA])
         if coder.chance(bustle_of(inter.motion).warp, bool(given[CAMERA:].any())):
             coded[CAMERA:] = code_adaptive(coder, tables, sizes[CAMERA:], given[CAMERA:])

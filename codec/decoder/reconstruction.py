@@ -74,10 +74,6 @@ class Reconstruction:
         if intra.backdrop_offset is not None:
             self.layers = self.lasting_layers = layers_of(self._parted(intra, scene_of(model, intra)), Camera())
 
-    @property
-    def points(self) -> Array:
-        return self.animation.vertices[: self.model.frame.points]
-
     def add_part(self, payload: bytes) -> None:
         """Parts come in order. On a lossy link `restart` follows."""
         part = self.part_syntax.code(RangeDecoder(payload))

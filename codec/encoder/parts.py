@@ -30,7 +30,8 @@ PLAIN_FACE_SHARE = 0.45  # frames that build on each other mend much of it anywa
 FIRST_URGENCIES = (20.0, 2.0)  # of the face's first part, and of a layer's if there is no plate
 # For each layer: lasting detail is what makes a call look like video. In a short file it counts for less.
 EMPHASIS_SECONDS, LAYER_EMPHASES = (7, 15), ((0.5, 2.2), (0.4, 4.5))
-CHANGE_URGENCY = 8.0
+AMPLE_RATES = ((2400, 9600), (1.0, 0.35))  # that emphasis is multiplied by this: the layers are sharp already
+CHANGE_URGENCY = 8.0  # of a layer that shows what is no longer there
 FACE_FLOOR = 1e4  # squared error that is not seen
 REST_SECONDS = 2.0  # after no part was worth sending
 STALE_SECONDS, STALE_DRIFT = 10.0, 1.0  # without being asked for a part; times a frame's error
@@ -43,7 +44,7 @@ OUTLINE_GAIN = 0.25  # of a misplaced edge's error: the layers have made up for 
 PART_SIZES = ((0.6, (900.0, 2800.0)), (1.6, (2400.0, inf)))
 HALVING_QPS = 3.2  # about halve a part's bits
 RATIO_GROWTH, RATIO_LEFT = 1.25, 0.5  # of an offer's worth: by the next choice at most, and once it has been taken
-PLATE_SIZE = (0.8, (900.0, 4000.0))
+PLATE_SIZE = (0.8, (900.0, 4000.0))  # likewise
 PLATE_LEAD = 3  # qps finer than the intra frame's backdrop, at least
 FIRST_HABIT_SECONDS = 3.0
 HABIT_GAIN, HABIT_BITS = 0.2, 50  # of its gain: frames would mend the rest. And its overhead
@@ -73,10 +74,8 @@ class PartChooser:
         self._passes = Counter[Kind](dict.fromkeys((FaceUpdate, *LayerName), 2 * grown))
         self._hopes: dict[Kind, float] = dict.fromkeys((FaceUpdate, *(LayerName if layers else ())), inf)
         self._lacking, self._face_error = np.zeros_like(reconstruction.likeness.texture), 0.0  # running means
-        self._awaits_plate, self._habit_due = (
-            bool(layers and layers.plates and lossy and not grown),
-            FIRST_HABIT_SECONDS * cost.fps,
-        )
+        self._awaits_plate = bool(layers and layers.plates and lossy and not grown)
+        self._habit_due = FIRST_HABIT_SECONDS * cost.fps
         self._frames = self._due = self._asked = 0
         self._averaged = round(USUAL_SECONDS * cost.fps / 2) if grown else 0
         self.pending: Part | None = None  # chosen, and not yet sent to its end
@@ -110,12 +109,9 @@ class PartChooser:
         frames = min(LIFE[0] + self._frames / fps, LIFE[1], seconds_left) * fps / (REPAIR if self._lossy else 1)
         max_bits = 8 * max_bytes - 8
         # A lossy stream's face comes before its plate, and that before any other part of the surround.
-        in_turn = (
-            (self._plate, self._habit, self._best)
-            if self._passes[FaceUpdate]
-            else (self._habit, self._best, self._plate)
-        )
-        if not (part := next(filter(None, (choose(frames, max_bits) for choose in in_turn)), None)):
+        in_turn = [self._habit, self._best]
+        choosers = [self._plate, *in_turn] if self._passes[FaceUpdate] else [*in_turn, self._plate]
+        if not (part := next(filter(None, (choose(frames, max_bits) for choose in choosers)), None)):
             self._due = self._frames + round(REST_SECONDS * fps) * bool(self._frames)
             return None
         self._reconstruction.part_syntax.code(writer := RangeEncoder(), part)
@@ -126,13 +122,8 @@ class PartChooser:
 
     def _plate(self, frames: float, max_bits: float) -> Plate | None:
         """The surround's first part on a lossy link, unless the base's backdrop is about as good."""
-        layers = self._layers
-        if (
-            not layers
-            or not layers.plates
-            or not (self._awaits_plate and self._frames)
-            or not any(map(layers.is_calm, LayerName))
-        ):
+        layers, is_due = self._layers, self._awaits_plate and self._frames > 0
+        if not is_due or not layers or not layers.plates or not any(map(layers.is_calm, LayerName)):
             return None
         self._awaits_plate = False
         most = min(max_bits, max(self._cost.bitrate * PLATE_SIZE[0], PLATE_SIZE[1][0]), PLATE_SIZE[1][1])
@@ -144,19 +135,15 @@ class PartChooser:
 
     def _habit(self, frames: float, max_bits: float) -> Habit | None:
         """Whenever what it is learnt from has doubled."""
-        layers = self._layers
-        if (
-            not layers
-            or (fit := layers.warps.habit_fit).frames < self._habit_due
-            or not layers.is_calm(LayerName.PERSON)
-        ):
+        if not (layers := self._layers) or not layers.is_calm(LayerName.PERSON):
+            return None
+        if (fit := layers.warps.habit_fit).frames < self._habit_due:
             return None
         self._habit_due = 2 * fit.frames
         lambda_ = layers.worths[LayerName.PERSON].lambda_(min(frames, 2 * fit.frames) * HABIT_GAIN)
         proposal = fit.propose(self._reconstruction.habit, self._model.geometry_tables, lambda_)
-        return (
-            proposal.habit if MIN_WORTH * proposal.bits < min(proposal.gain / lambda_ - HABIT_BITS, max_bits) else None
-        )
+        pays = MIN_WORTH * proposal.bits < min(proposal.gain / lambda_ - HABIT_BITS, max_bits)
+        return proposal.habit if pays else None
 
     def _may_grow(self, kind: Kind) -> bool:
         if not isinstance(kind, LayerName):
@@ -164,8 +151,9 @@ class PartChooser:
         return bool(self._layers and self._layers.is_calm(kind)) and not self._awaits_plate
 
     def _emphasised(self, layer: LayerName, frames: float) -> float:
-        seconds = inf if self._lossy else frames / self._cost.fps
-        return frames * float(np.interp(seconds, EMPHASIS_SECONDS, LAYER_EMPHASES[layer]))
+        if self._lossy:
+            return frames * LAYER_EMPHASES[layer][-1] * float(np.interp(self._cost.bitrate, *AMPLE_RATES))
+        return frames * float(np.interp(frames / self._cost.fps, EMPHASIS_SECONDS, LAYER_EMPHASES[layer]))
 
     def _best(self, frames: float, max_bits: float) -> Part | None:
         trust = self._averaged / (self._averaged + DOUBT_SECONDS * self._cost.fps)
@@ -176,9 +164,8 @@ class PartChooser:
         to_beat = best.ratio if best else 0.0
         for kind in sorted(self._hopes, key=lambda kind: -self._hopes[kind]):
             urgency = self._urgency(kind)
-            if (self._hopes[kind] * urgency > to_beat or self._has_changed(kind)) and self._may_grow(
-                kind
-            ):  # a search is spared if it is unlikely to win
+            # A search is spared if it is unlikely to win.
+            if self._may_grow(kind) and (self._hopes[kind] * urgency > to_beat or self._has_changed(kind)):
                 offer = (
                     self._layer(kind, frames, max_bits)
                     if isinstance(kind, LayerName)

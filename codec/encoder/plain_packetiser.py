@@ -38,7 +38,8 @@ class PlainPacketiser(Packetiser):
         self._writer.flag(2, setup.rate_control.is_finite)
 
     def add_face(self, source: SourcePicture) -> None:
-        known, (wanted, least) = self.inter_encoder, plain_intra_bits(self._face_rate, self._rate.seconds_left)
+        known = self.inter_encoder
+        wanted, least = plain_intra_bits(self._face_rate, self._rate.seconds_left, source.region != "face")
         if not known:
             if not self._add_intra_frame(partial(GuardedEncoder.started, source, options=self._options), wanted, least):
                 self._add(CodedFrame(FrameType.WAITING))

@@ -9,6 +9,7 @@ MIN_INTRA_BITS = 8 * BUDGETS[0]
 # A plain stream's intra frame.
 INTRA_SECONDS = 2.0  # of the rate: every later frame builds on it
 AMPLE_INTRA = (2400, 0.6)  # bits plus seconds; finer detail than this goes stale before it pays
+FACE_ONLY_SHARE = 0.75  # of that
 MIN_INTRA_SECONDS = 0.5  # a new person waits until this much can be spent on them
 CLIP_SHARE = 0.3  # of a short clip, at most
 
@@ -51,9 +52,10 @@ class Growth:
     max_bits: float  # of all the parts
 
 
-def plain_intra_bits(rate: float, seconds_left: float) -> tuple[float, float]:
+def plain_intra_bits(rate: float, seconds_left: float, has_surround: bool) -> tuple[float, float]:
     """The bits that an intra frame should have, and the fewest that it may."""
-    wanted = _bounded(min(rate * INTRA_SECONDS, AMPLE_INTRA[0] + rate * AMPLE_INTRA[1]), rate, seconds_left)
+    ample = (AMPLE_INTRA[0] + rate * AMPLE_INTRA[1]) * (1 if has_surround else FACE_ONLY_SHARE)
+    wanted = _bounded(min(rate * INTRA_SECONDS, ample), rate, seconds_left)
     return wanted, max(min(rate * MIN_INTRA_SECONDS if seconds_left > 2 else 0, wanted), MIN_INTRA_BITS)
 
 

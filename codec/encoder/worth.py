@@ -14,7 +14,7 @@ UNSEEN_ERROR = 6.0  # squared, per pixel of a layer
 COARSE_QPS = ((600, 2400, 9600), (34, 25, 17))  # of the face, by rate
 STARVED = 2.9
 DOUBLING = 2.1  # decibels that a face gains when its frames' bits double
-FEW_BITS, MANY_BITS = 10, 800  # in a frame: toward either, it gains less
+FEW_BITS, MANY_BITS = 10, 2500  # in a frame: toward either, it gains less
 FIRST_SHARE = 0.55  # of the rate: a guess at what the face's frames get
 COST_SECONDS = 2.0
 

@@ -18,7 +18,7 @@ from .rounding import round_adaptive
 from .sampling import sampler_of
 from .subject import Subject, wanted_vector
 
-PULL = Pull(90, 8)
+PULL = Pull(60, 10)
 ROUNDS = 2
 CHEAP_MODES = 24  # of each parity
 CHEAP_NOISE = 1.5  # squared steps
@@ -27,7 +27,7 @@ MOTION_LAMBDA = 0.17
 BLEND_LAMBDA = 0.4  # higher, since the residual would have mended part of the same error
 MAX_BLENDS = 6
 FITTING_BLENDS = 2  # in each region
-COARSE_QP = 26
+COARSE_QP = 28  # from which what intrudes at the face's rim is left out
 SHORTLIST = 8
 LIVELY_TAIL = 3  # values in the finer half of a texture's modes, from which a longer one is tried
 

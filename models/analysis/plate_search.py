@@ -7,12 +7,11 @@ import numpy as np
 
 from ..appearance.filling import fill
 from ..appearance.layer import Layer
-from ..appearance.working import DETAIL_OFFSET, stretched
+from ..appearance.working import DETAIL_OFFSET
 from ..arrays import Floats
 from ..inter.layers import Plate
-from .kernels import accumulate
 from .layer_fit import Prior
-from .surround import CHROMA_WEIGHT, GUESSED_MODES, fit_backdrop, shrunk
+from .surround import CHROMA_WEIGHT, backdrop_planes, broad_modes, fit_backdrop, shrunk
 
 HEADER_BITS = 8
 _PLANE_WEIGHTS = np.array([1, CHROMA_WEIGHT, CHROMA_WEIGHT], np.float32)
@@ -32,10 +31,11 @@ class PlateSearch:
         """`weights` say how much each pixel of the planes matters, against one of the head."""
         self._layer, self._prior, self._keeps_background = layer, prior, keeps_background
         planes, weights = (shrunk(part, layer.canvas.shape[0]) for part in (planes, weights))
-        vector = layer.canvas.pack(fill(planes, np.minimum(weights * 10, 1))) - layer.mean
-        guess = np.pad(layer.measure(vector, GUESSED_MODES), (0, layer.count))[: layer.count]
+        guess = broad_modes(layer, fill(planes, np.minimum(weights * 10, 1)))
         weights = np.asarray(cv2.merge([weights] * 3) * _PLANE_WEIGHTS, np.float32)
-        self._fit = fit_backdrop(layer, guess, weights, weights * (planes - self._planes(guess)))
+        self._fit = fit_backdrop(
+            layer, guess, weights, weights * (planes - backdrop_planes(layer, guess, planes.shape))
+        )
 
     def propose(self, qp: int) -> PlateProposal:
         """The qp is that of a layer's update with the same step."""
@@ -45,9 +45,4 @@ class PlateSearch:
         return PlateProposal(plate, HEADER_BITS + found.bits, coefficients)
 
     def picture(self, proposal: PlateProposal, shape: tuple[int, ...]) -> Floats:
-        return stretched(self._planes(proposal.coefficients), shape)
-
-    def _planes(self, coefficients: Floats) -> Floats:
-        layer = self._layer
-        vector = accumulate(layer.modes, layer.parities, (coefficients * layer.units).astype(np.float32))
-        return layer.canvas.unpack(layer.mean + vector)
+        return backdrop_planes(self._layer, proposal.coefficients, shape)

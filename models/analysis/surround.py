@@ -106,8 +106,12 @@ def backdrop_planes(layer: Layer, coefficients: Floats, shape: tuple[int, ...]) 
 
 
 def first_guess(layer: Layer, surround: Surround) -> Floats:
+    return broad_modes(layer, surround.softened(layer.canvas.shape[0]))
+
+
+def broad_modes(layer: Layer, planes: Floats) -> Floats:
     """Coefficients to start from: the broad modes' alone, as the fit soon finds the others."""
-    vector = layer.canvas.pack(surround.softened(layer.canvas.shape[0])) - layer.mean
+    vector = layer.canvas.pack(planes) - layer.mean
     return np.pad(layer.measure(vector, GUESSED_MODES), (0, layer.count))[: layer.count]
 
 

@@ -74,11 +74,8 @@ class SurroundTracker:
     def sharp_warp(self, layers: Layers, start: Floats) -> Warp:
         """The one that lays the frame on the means. It starts from what is sent, so they cannot drift from that."""
         camera, usual = self.camera.parameters, self._usual
-        return self.warp(
-            layers,
-            camera,
-            self._fit(layers, usual[0], usual[1][0], camera, start, SHARP_ROUNDS).parameters if usual else start,
-        )
+        modes = self._fit(layers, usual[0], usual[1][0], camera, start, SHARP_ROUNDS).parameters if usual else start
+        return self.warp(layers, camera, modes)
 
     def warp(self, layers: Layers, camera: Floats, modes: Floats) -> Warp:
         return self._model.warp(layers.vertices, self._vertices, np.concatenate([camera, modes]))

@@ -1,9 +1,12 @@
 import cv2
 import numpy as np
 import pytest
+from made_stage import stage, staged
 
 from facewire.models.appearance.head_filter import CORRECTIONS, Composite, from_cells, prepare, to_cells, wiring
+from facewire.models.appearance.layout import outline_mask
 from facewire.models.colour import to_planes
+from facewire.models.finder import find_subject
 from facewire.models.model import load_model
 
 
@@ -31,3 +34,10 @@ def test_numpy_and_pytorch_run_the_same_network(composite):
     assert np.std(from_cells(output.float().numpy()[..., :CORRECTIONS] * scale) - correction) < 0.05 * np.std(
         correction
     )
+
+
+def test_it_tells_the_person_from_the_wall():
+    picture, person = staged(0), stage()[0][..., 3] > 0.5
+    face = outline_mask(find_subject(picture)[1], picture.shape).astype(np.float32)
+    composite = Composite(cv2.GaussianBlur(to_planes(picture), (0, 0), 1.5), face, 18, 20)
+    assert np.mean((load_model().head_filter.repaint(composite).person > 0.5) == person) > 0.9
