@@ -113,9 +113,10 @@ class InterEncoder:
             if qp == QPS[-1] or bit_budget < 8:
                 return None
             qp = min(qp + (2 if trial.bits < 1.5 * bit_budget else 5), QPS[-1])
-            patches, candidate = candidate.inter.patches, propose(qp)
+            tried, candidate = candidate.inter, propose(qp)
             if layers:
-                candidate.inter.patches = patches if layers.is_outdated and qp < QPS[-1] else []
+                if layers.is_outdated and qp < QPS[-1]:
+                    candidate.inter.plate, candidate.inter.patches = tried.plate, tried.patches
                 candidate.inter.warp = layers.warp(candidate.inter, context) * (qp < QPS[-1])
 
     def accept(self, candidate: Candidate) -> None:

@@ -31,7 +31,7 @@ from .carousel import CarouselSender
 from .guard import GuardedEncoder
 from .inter import InterEncoder
 from .packet_plan import Carrier, PacketPlan
-from .packetiser import TYPE_BITS, Packetiser, StreamSetup
+from .packetiser import MOVING_BITS, TYPE_BITS, Packetiser, StreamSetup
 from .source import SourcePicture
 
 PACKET_SECONDS = ((900, 2400), (1.5, 1.0))  # at these rates and between them, unless a largest packet is given
@@ -189,9 +189,10 @@ class LossyPacketiser(Packetiser):
         return 1 / max(bits / (schedule.CAPTION_SHARE * self._face_rate), schedule.JOINING_SECONDS) / self._plan.fps
 
     def _load_carousels(self) -> None:
+        kept = TYPE_BITS + (2 * MOVING_BITS if self.inter_encoder and not self._base.owed else 0)  # for the frame
         for carousel, rounds in ((self._optional, self._optional_rounds()), (self._base, self._base_rounds())):
             if carousel is self._optional or self.inter_encoder:
-                carousel.load(rounds, self._bit_budget() - TYPE_BITS)
+                carousel.load(rounds, self._bit_budget() - kept)
                 self._settle()
 
     def _write_head(self, source: SourcePicture | None) -> None:

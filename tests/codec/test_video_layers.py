@@ -61,10 +61,10 @@ def test_what_is_no_longer_there_is_soon_gone():
 
 
 def test_a_person_whom_the_layer_no_longer_fits_is_sent_anew_before_the_same_sharp_wall():
-    frames = [staged(0, lean=26 * (number >= 40)) for number in range(50)]
-    shown, hat = call(frames, bitrate=4800), np.s_[10:45, 50:170]
-    assert error(shown[-1], frames[-1], hat) < 0.7 * error(shown[39], frames[-1], hat)
-    assert error(shown[-1], frames[-1], WALL) < error(shown[39], frames[39], WALL) + 1 < 15
+    frames = [staged(number, lean=26 * (number >= 100)) for number in range(111)]
+    shown, hat = call(frames, bitrate=4800), np.s_[10:45, 35:150]
+    assert error(shown[-1], frames[-1], hat) < 0.7 * error(shown[99], frames[-1], hat)
+    assert error(shown[-1], frames[-1], WALL) < error(shown[99], frames[99], WALL) + 1 < 15
 
 
 @pytest.fixture(scope="module")
