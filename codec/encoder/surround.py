@@ -29,6 +29,7 @@ FACE_SHARE = 1 - ZONE_SHARES.sum()  # of the quality in decibels
 BALANCE = (
     5.0  # the face against the head. Their shares say 2.6, but the quality is as good here and the face comes first
 )
+FINE_QP, MAX_FINE_LEAD = 11, 5  # a finer face gains little that shows, so its surround takes twice as many steps
 TOLERATED_LOSS = 0.1  # decibels; the filter also hides the seam
 RETREATS = (0, 0, 8)  # of the qp, by round: at a fine one, even a backdrop of zeros may not fit
 
@@ -58,10 +59,9 @@ class SurroundSearch:
     def offset(self, trial: Trial, face_error: float) -> int:
         """For equal gain in weighted decibels per bit, each layer's step goes with the root of its error."""
         error = self._surround.errors(trial.planes)[0, 0] * (self._layer.canvas.shape[0] / WORKING_SIDE) ** 2
-        return min(
-            max(round(2 * log2(error / face_error * BALANCE)) - self._lead, BACKDROP_OFFSETS[0]),
-            BACKDROP_OFFSETS[-1],
-        )
+        lead = self._lead + min(max(FINE_QP - trial.intra.qp, 0), MAX_FINE_LEAD)
+        offset = round(2 * log2(error / face_error * BALANCE)) - lead
+        return min(max(offset, BACKDROP_OFFSETS[0]), BACKDROP_OFFSETS[-1])
 
     def fill(self, trial: Trial, bit_budget: float, spare: float, quick: bool) -> Iterator[IntraFrame]:
         """The trial's face with surrounds that fit the budget, header included: best first, and then fresh draws."""

@@ -83,3 +83,9 @@ def test_the_head_region_leaves_out_a_bystander(source):
     pair = np.hstack([source.picture[:, :150], source.picture[:, 42:]])
     alone = take_source(source.model, pair, find_subject(pair, 1)[1], "head", None).picture
     assert np.ptp(alone[60:150, 170:]) == 0 < np.ptp(alone[60:150, 60:130])
+
+
+def test_once_the_face_is_fine_further_bytes_go_mostly_to_the_surround(source):
+    soft = np.where(source.inside[..., None], cv2.GaussianBlur(source.picture, (0, 0), 1.5), source.picture)
+    small, large = (describe(encode(soft, budget, crop=False))["spent"] for budget in (1500, 3500))
+    assert large["lighting and texture"] - small["lighting and texture"] < 0.4 * 2000
