@@ -9,7 +9,8 @@ import numpy as np
 
 from ...models.analysis.layer_fit import LayerFit, fit_layer
 from ...models.analysis.placing import fit_still, noise_at, round_fit
-from ...models.analysis.quantiser import CLASSES, LAMBDA, Quantised, quantise
+from ...models.analysis.quantiser import LAMBDA, Quantised, quantise
+from ...models.analysis.rounding import plain_bits
 from ...models.analysis.subject import importance, take_texture, texture_error
 from ...models.appearance.canvas import from_cells
 from ...models.appearance.geometry import shape_qp
@@ -105,7 +106,7 @@ class FaceSearch:
         model, intra, subject = self._model, self.intra, self._source.subject
         qp, modes = shape_qp(intra.qp), parameter_counts(model, intra.qp, intra.k)[0]
         intra.placement = round_fit(model.geometry, self._fit, qp, model.geometry_tables, modes)
-        costs = model.geometry_tables.costs[0, model.geometry.table_indexes(qp), CLASSES[np.abs(intra.placement)]]
+        costs = plain_bits(model.geometry_tables, model.geometry.table_indexes(qp), intra.placement)
         self._placement_bits = float(costs[model.geometry.sent(modes)].sum())
         self.vertices = model.geometry.vertices(placement_of(intra))
         self.texture = take_texture(model.frame, subject, self.vertices)

@@ -81,7 +81,7 @@ class LayerEncoder:
     @property
     def is_outdated(self) -> bool:
         """Whether a calm scene has changed: mending that comes before the face."""
-        return any(self.has_changed(layer) and self.is_calm(layer) for layer in LayerName)
+        return any(map(self._is_outdated, LayerName))
 
     def has_changed(self, layer: LayerName) -> bool:
         """Whether it shows something that was there, and is no longer."""
@@ -130,14 +130,10 @@ class LayerEncoder:
         inter.warp = self.warp(inter, context)
         if not frame or not layers.has_outline:
             return
-        if self.plates and (
-            self._lossy or isinstance(pending, FaceUpdate | None)
-        ):  # any other would be of the old pose
-            life = (
-                frames_left
-                if self._lossy
-                else np.clip(self._frames - self._plate_frame, *np.multiply(PLAIN_PLATE_LIFE, fps))
-            )
+        # In a plain stream, any other part that is under way would be of the old pose.
+        if self.plates and (self._lossy or isinstance(pending, FaceUpdate | None)):
+            lasted = np.clip(self._frames - self._plate_frame, *np.multiply(PLAIN_PLATE_LIFE, fps))
+            life = frames_left if self._lossy else lasted
             max_bits = min(bit_budget, PLATE_SECONDS * self._cost.bitrate)
             inter.plate = self.plates.of_frame(frame, layers, self.warps.shown(inter), life, max_bits)
         if inter.plate:
@@ -162,6 +158,9 @@ class LayerEncoder:
             self.usual.means[LayerName.PERSON].add(person, LOOKS_REMEMBERED)
             self.warps.tracker.refer_to(self.usual)
 
+    def _is_outdated(self, layer: LayerName) -> bool:
+        return self.has_changed(layer) and self.is_calm(layer)
+
     def _look(self, picture: Picture, frame: SeenFrame) -> None:
         warp, usual, fps = self.warps.sharp(), self.usual, self._cost.fps
         if self._frames >= self._mask_due:
@@ -185,7 +184,7 @@ class LayerEncoder:
         """Those that are worth their bits over so many frames."""
         patches, predictor = [], surround_tools(self._model)[1]
         for layer, view, worth in zip(LayerName, self._views, self.worths, strict=False):
-            granted = max(self._patch_bits, CHANGE_BITS * self.has_changed(layer) * self.is_calm(layer))
+            granted = max(self._patch_bits, CHANGE_BITS * self._is_outdated(layer))
             if granted < MIN_PATCH_BITS or layer == busy or (layer == LayerName.PERSON and not self.is_calm(layer)):
                 continue
             planes = layers.planes(layer)

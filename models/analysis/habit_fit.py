@@ -9,8 +9,7 @@ from ..entropy.context_model import Tables
 from ..inter.habit import HABIT_QPS, Habit, habit_step, habit_table_indexes
 from ..inter.head_warp import HeadWarp
 from .fitting import Fit
-from .quantiser import CLASSES
-from .rounding import round_parameters
+from .rounding import plain_bits, round_parameters
 
 STEP = 0.4  # pixels, at a feature's usual size
 RIDGE = 0.02  # of each feature's own energy, and of the mean one's
@@ -53,7 +52,7 @@ class HabitFit:
             wanted = inverse[0] @ lacking[row:] / habit_step(qp)
             curvature = self._curvature * habit_step(qp) ** 2 / inverse[0, 0] / lambda_
             found = round_parameters(wanted, curvature, table_indexes, tables, 1.0)
-            spent = ROW_BITS + float(tables.costs[0, table_indexes, CLASSES[np.abs(found)]].sum())
+            spent = ROW_BITS + float(plain_bits(tables, table_indexes, found).sum())
             if found @ curvature @ (2 * wanted - found) > spent:
                 qps[row], values[row], bits = qp, found, bits + spent
                 lacking = lacking - np.outer(gram[:, row], found * habit_step(qp))

@@ -13,6 +13,11 @@ SURVIVORS = 8
 PASSES = 2
 
 
+def plain_bits(tables: Tables, table_indexes: Integers, values: Integers) -> Floats:
+    """What each evenly quantised value takes."""
+    return np.asarray(tables.costs[0, table_indexes, CLASSES[np.abs(values)]])
+
+
 def round_parameters(
     wanted: Floats, curvature: Floats, table_indexes: Integers, tables: Tables, lambda_: float = LAMBDA
 ) -> Integers:
@@ -34,7 +39,7 @@ def round_adaptive(
     for _ in range(PASSES):
         values = round_parameters(wanted, curvature, table_indexes, tables, lambda_)
         table_indexes = np.array(adapted_tables(sizes, values))
-    return values, float(tables.costs[0, table_indexes, CLASSES[np.abs(values)]].sum())
+    return values, float(plain_bits(tables, table_indexes, values).sum())
 
 
 @compiled(nogil=True)

@@ -20,12 +20,8 @@ CELLS = 16  # across a layer; each can be softened
 SOFTNESS = 4.0  # pixels of blur
 EDGE_BLUR, EDGE_GAIN = 1.5, 1.5  # round the outline's corners, and then sharpen its edge again
 PLANE_SCALES = np.array([1, 1.25, 1.25], np.float32)  # on top of the wavelet's own, as a wrong tint is soon seen
-USUAL_HEAD = (
-    -0.26,
-    1.52,
-    1.87,
-)  # in the mesh's radius: an ellipse's centre below the face's, and its half width and height
-USUAL_TORSO = (3.66, 2.87, 2.26)
+# In the mesh's radius: an ellipse's centre below the face's, and its half width and height.
+USUAL_HEAD, USUAL_TORSO = (-0.26, 1.52, 1.87), (3.66, 2.87, 2.26)
 USUAL_EDGE = 0.5
 PERSON_EDGE = (0.15, 0.6)  # the head filter's beliefs at which the person's layer starts to show, and is opaque
 
